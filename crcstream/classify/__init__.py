@@ -1,0 +1,1 @@
+"""Representation-based classifiers: arrays in, arrays out."""
