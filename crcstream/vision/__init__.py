@@ -1,0 +1,1 @@
+"""From pictures and video to aligned face crops and their features."""
