@@ -5,7 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crcstream.classify.arrays import Floats, Indices, frozen, kernel, vector
+from crcstream.classify.arrays import Floats, Indices, frozen, kernel, scratch, vector
+from crcstream.classify.products import STRIP, add_rows, dot_rows, squared_length
+from crcstream.classify.simd import LANES, fma, load, splat, store, total
+
+# Keeps the relative residual of a class with no share in the code finite.
+_SHORTEST_CODE = 1e-18
 
 
 class ClassFit(NamedTuple):
@@ -52,33 +57,104 @@ def _fit(
         starts, stops = frozen(starts[chosen], np.int64), frozen(stops[chosen], np.int64)
     weights = vector(weights, d, "dual") if is_dual else vector(weights, n, "code")
     out = np.empty((3, len(starts)), np.float32)
-    _class_fit(samples, starts, stops, vector(target, d, "target"), weights, is_dual, out)
+    _fit_classes(samples, starts, stops, vector(target, d, "target"), weights, is_dual, out)
     return ClassFit(out[0], out[1], out[2])
 
 
 @kernel
-def _class_fit(
+def _fit_classes(
     X: Floats, starts: Indices, stops: Indices, y: Floats, weights: Floats, is_dual: bool, out: Floats
 ) -> None:
-    n, d = X.shape
-    share = np.zeros(d, np.float32)
     for c in range(len(starts)):
-        if not 0 <= starts[c] <= stops[c] <= n:
+        if not 0 <= starts[c] <= stops[c] <= len(X):
             raise ValueError("offsets must rise from 0 to the number of samples")
-        code_energy = np.float32(0)
-        for i in range(starts[c], stops[c]):
-            a = np.float32(0)
-            if is_dual:
-                for k in range(d):
-                    a += X[i, k] * weights[k]
-            else:
-                a = weights[i]
-            code_energy += a * a
-            for k in range(d):
-                share[k] += a * X[i, k]
-        agreement = energy = np.float32(0)
-        for k in range(d):
-            agreement += share[k] * y[k]
-            energy += share[k] * share[k]
-            share[k] = 0
-        out[0, c], out[1, c], out[2, c] = agreement, energy, code_energy
+    share, code = scratch(X.shape[1]), np.empty(len(X), np.float32)
+    for c in range(len(starts)):
+        start, stop = starts[c], stops[c]
+        if is_dual:
+            for i in range(start, stop, STRIP):
+                dot_rows(X, i, min(i + STRIP, stop), weights, code)
+                add_rows(X, i, min(i + STRIP, stop), code, share)
+            out[2, c] = squared_length(code, start, stop)
+        else:
+            add_rows(X, start, stop, weights, share)
+            out[2, c] = squared_length(weights, start, stop)
+        out[0, c], out[1, c] = _drain(share, y)
+
+
+@kernel
+def _drain(share: Floats, y: Floats) -> tuple[float, float]:
+    """yᵀshare and ‖share‖². `share` is left zero, ready for the next class."""
+    d = len(y)
+    agreement = energy = splat(0.0)
+    for k in range(0, d, LANES):
+        x = load(share, k, d - k)
+        agreement, energy = fma(x, load(y, k, d - k), agreement), fma(x, x, energy)
+        store(share, k, d - k, splat(0.0))
+    return total(agreement), total(energy)
+
+
+def residuals(samples: Floats, offsets: Indices, targets: Floats, codes: Floats, relative: bool) -> Floats:
+    """‖target − Xᵢαᵢ‖, over ‖αᵢ‖ if `relative`, for targets (q, d) and codes (q, n) -> (q, c)."""
+    out = np.empty((len(codes), len(offsets) - 1), np.float32)
+    _residuals(*_checked(samples, offsets, targets, codes), relative, False, out)
+    return out
+
+
+def least_relative_residual(samples: Floats, offsets: Indices, targets: Floats, codes: Floats) -> Indices:
+    """The argmin of the relative `residuals`, for samples no longer than 1, reading only classes that can win."""
+    out = np.empty((len(codes), len(offsets) - 1), np.float32)
+    _residuals(*_checked(samples, offsets, targets, codes), True, True, out)
+    return out.argmin(axis=1)
+
+
+def _checked(samples: Floats, offsets: Indices, targets: Floats, codes: Floats) -> tuple[np.ndarray, ...]:
+    if targets.shape != (len(codes), samples.shape[1]) or codes.shape[1] != len(samples):
+        raise ValueError(
+            f"targets {targets.shape} and codes {codes.shape} do not fit samples {samples.shape}"
+        )
+    return frozen(samples), frozen(offsets, np.int64), frozen(targets), frozen(codes)
+
+
+@kernel
+def _residuals(
+    X: Floats, offsets: Indices, Y: Floats, codes: Floats, relative: bool, prune: bool, out: Floats
+) -> None:
+    classes = len(offsets) - 1
+    for c in range(classes):
+        if not 0 <= offsets[c] <= offsets[c + 1] <= len(X):
+            raise ValueError("offsets must rise from 0 to the number of samples")
+    share, lengths = scratch(X.shape[1]), scratch(classes)
+    for q in range(len(Y)):
+        y, code = Y[q], codes[q]
+        heaviest = 0
+        for c in range(classes):
+            lengths[c] = max(np.sqrt(squared_length(code, offsets[c], offsets[c + 1])), _SHORTEST_CODE)
+            if lengths[c] > lengths[heaviest]:
+                heaviest = c
+        y_squared, best = squared_length(y, 0, len(y)), np.inf
+        # The class with the longest code nearly always wins, so trying it first rules out the most.
+        for turn in range(classes):
+            c = heaviest if turn == 0 else turn - (turn <= heaviest)
+            # ‖y − Xᵢαᵢ‖ ≥ ‖y‖ − √nᵢ‖αᵢ‖; the margin covers rounding.
+            if (
+                prune
+                and np.sqrt(y_squared) > lengths[c] * (best + np.sqrt(offsets[c + 1] - offsets[c])) * 1.01
+            ):
+                out[q, c] = np.inf
+                continue
+            add_rows(X, offsets[c], offsets[c + 1], code, share)
+            agreement, energy = _drain(share, y)
+            out[q, c] = np.sqrt(max(y_squared - 2 * agreement + energy, 0)) / (lengths[c] if relative else 1)
+            best = min(best, out[q, c])
+
+
+def concentration(offsets: Indices, codes: Floats) -> Floats:
+    """The sparsity concentration index of codes (q, n): 0 if spread evenly over classes, 1 if all in one.
+
+    With a single class, or a code of zeros, there is no evidence, and it is 0.
+    """
+    mass = np.add.reduceat(np.abs(codes), offsets[:-1], axis=1)
+    classes, whole = mass.shape[1], mass.sum(axis=1)
+    largest = mass.max(axis=1) / np.where(whole > 0, whole, 1)
+    return np.clip((classes * largest - 1) / max(classes - 1, 1), 0, 1)

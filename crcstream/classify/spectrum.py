@@ -8,7 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crcstream.classify.arrays import Floats, frozen, kernel, vector
+from crcstream.classify.arrays import Floats, aligned, frozen, kernel, scratch, vector
+from crcstream.classify.products import add_rows, dot_rows
 
 # Eigenvalues this far below the largest are float64 rounding, not directions that samples span.
 _RANK_TOLERANCE = 1e-12
@@ -36,6 +37,14 @@ class Spectrum(NamedTuple):
         energies, right = _principal_axes(rows @ rows.T)
         return cls(frozen(rows.T @ (right / np.sqrt(energies))), frozen(energies))
 
+    def scores(self, samples: ArrayLike) -> Floats:
+        """XᵀU, (n, r): the samples in the spectrum's basis."""
+        return frozen(aligned(np.asarray(samples, np.float64) @ self.basis)[:, : len(self.energies)])
+
+    def aligned(self) -> Self:
+        """An equivalent copy, padded with empty directions, on which R-CRC runs up to twice as fast."""
+        return type(self)(aligned(self.basis), aligned(self.energies[None])[0])
+
 
 def _principal_axes(symmetric: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     values, vectors = np.linalg.eigh(symmetric)
@@ -57,15 +66,8 @@ def ridge_dual(spectrum: Spectrum, query: ArrayLike, alpha: float) -> Floats:
 
 @kernel
 def _ridge_dual(U: Floats, s2: Floats, y: Floats, lam: float, w: Floats) -> None:
-    d, r = U.shape
-    t = np.zeros(r, np.float32)
-    for i in range(d):
-        for k in range(r):
-            t[k] += U[i, k] * y[i]
-    for k in range(r):
+    t = scratch(len(s2))
+    add_rows(U, 0, len(U), y, t)
+    for k in range(len(s2)):
         t[k] /= s2[k] + lam
-    for i in range(d):
-        total = np.float32(0)
-        for k in range(r):
-            total += U[i, k] * t[k]
-        w[i] = total
+    dot_rows(U, 0, len(U), t, w)

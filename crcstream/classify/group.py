@@ -1,0 +1,209 @@
+"""LGSR: min ‖y − Xα‖² + λ₁Σ‖αᵢ‖ + λ₂‖d ⊙ α‖², where dⱼ = exp(‖y − xⱼ‖ / σ).
+
+Group-lasso SRC is the case λ₂ = 0 and LLC the case λ₁ = 0. Both penalties go into one shrinkage step, so
+nothing that depends on the query is ever factored.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from crcstream.classify.arrays import (
+    INDEX,
+    OUTPUT,
+    REAL,
+    VECTOR,
+    Floats,
+    Indices,
+    class_offsets,
+    frozen,
+    kernel,
+    routine,
+    scratch,
+    vector,
+)
+from crcstream.classify.products import add_rows, clear, dot_rows, multiply, squared_length
+from crcstream.classify.spectrum import Spectrum
+
+# A sample weighted e^40 is as good as excluded, and float32 still has room to multiply by it.
+_LARGEST_EXPONENT = 40.0
+_RELAXATION = 1.8
+
+
+def lgsr_code(
+    samples: ArrayLike,
+    offsets: ArrayLike,
+    query: ArrayLike,
+    alpha_group: float = 0.1,
+    alpha_locality: float = 0.1,
+    sigma: float = 0.5,
+    tolerance: float = 1e-5,
+    iterations: int = 2000,
+) -> Floats:
+    """LGSR's α (n,) for one query (d,) over samples (n, d), with nothing prepared: for a shortlist of classes.
+
+    It is an accelerated proximal gradient. For many queries on the same samples, `GroupCoder` is faster.
+    """
+    samples = frozen(samples)
+    query = vector(query, samples.shape[1], "query")
+    lengths = np.einsum("ij,ij->i", samples, samples)
+    weights = _locality(samples, lengths, query[None], alpha_locality, sigma)[0]
+    code = np.zeros(len(samples), np.float32)
+    # ‖X‖² in the Frobenius norm bounds the curvature, and costs no eigenvalue.
+    if curvature := 2 * float(lengths.sum()):
+        problem = samples, class_offsets(offsets, len(samples)), query, float(alpha_group), weights
+        _descend(*problem, curvature, float(tolerance), int(iterations), code)
+    return code
+
+
+class GroupCoder:
+    """LGSR by ADMM on the samples' spectrum, which serves any penalty ρ: an iteration reads XᵀU once."""
+
+    def __init__(self, samples: Floats, offsets: Indices) -> None:
+        spectrum = Spectrum.from_samples(samples).aligned()
+        self._samples, self._offsets = frozen(samples), class_offsets(offsets, len(samples))
+        self._lengths = np.einsum("ij,ij->i", samples, samples)
+        self._energies, self._axes = spectrum.energies, frozen(spectrum.basis.T)
+        self._scores = spectrum.scores(samples)
+
+    def encode(
+        self,
+        queries: Floats,
+        alpha_group: float,
+        alpha_locality: float,
+        sigma: float,
+        tolerance: float,
+        iterations: int,
+    ) -> tuple[Floats, Indices]:
+        """Queries (q, d) -> codes (q, n), and the iterations that each took."""
+        weights = _locality(self._samples, self._lengths, queries, alpha_locality, sigma)
+        projected = multiply(self._axes, queries)
+        # ADMM converges for any ρ, and fastest when ρ is in scale with the penalties.
+        typical = np.sqrt(weights.min(axis=1)) * np.sqrt(np.median(weights, axis=1)) if alpha_locality else 0
+        penalties = np.maximum(30 * alpha_group + 3 * typical, np.full(len(queries), 1e-6)).tolist()
+        codes, taken = np.zeros(weights.shape, np.float32), np.empty(len(queries), np.int64)
+        for q, rho in enumerate(penalties):
+            problem = (
+                self._scores,
+                self._energies,
+                self._offsets,
+                projected[q],
+                float(alpha_group),
+                weights[q],
+            )
+            taken[q] = _split(*problem, rho, float(tolerance), int(iterations), codes[q])
+        return codes, taken
+
+
+def _locality(samples: Floats, lengths: Floats, queries: Floats, alpha: float, sigma: float) -> Floats:
+    """λ₂d², (q, n), given the samples' squared lengths."""
+    if not alpha:
+        return np.zeros((len(queries), len(samples)), np.float32)
+    squared = lengths + np.einsum("ij,ij->i", queries, queries)[:, None] - 2 * multiply(samples, queries)
+    exponents = np.sqrt(np.maximum(squared, 0)) * float(2 / sigma)
+    return float(alpha) * np.exp(np.minimum(exponents, _LARGEST_EXPONENT))
+
+
+@routine(VECTOR, VECTOR, INDEX, INDEX, REAL, REAL, OUTPUT)
+def _shrink(q: Floats, W: Floats, start: int, stop: int, lam: float, rho: float, b: Floats) -> None:
+    """b = argmin ρ/2·‖b − q‖² + λ‖b‖ + ΣWⱼbⱼ², over one class's start:stop."""
+    zero, one, two = np.float32(0), np.float32(1), np.float32(2)
+    span = range(np.uint64(start), np.uint64(stop))
+    threshold = lam / rho
+    excess = np.sqrt(squared_length(q, start, stop)) - threshold
+    if not excess > 0:
+        for j in span:
+            b[j] = 0
+        return
+    # bⱼ = qⱼ·r / (hⱼ·r + λ/ρ), with hⱼ = 1 + 2Wⱼ/ρ and r = ‖b‖. Newton's method rises to r from below.
+    stiffest = zero
+    for j in span:
+        stiffest = max(stiffest, W[j])
+    r = excess / (one + two * stiffest / rho)
+    for _ in range(60 if stiffest > 0 and lam > 0 else 0):
+        size = slope = zero
+        for j in span:
+            h = one + two * W[j] / rho
+            inverse = one / (h * r + threshold)
+            part = q[j] * inverse * q[j] * inverse
+            size += part
+            slope += part * (h * inverse)
+        r += size * (np.sqrt(size) - one) / slope
+        if size < 1.0001:
+            break
+    for j in span:
+        b[j] = q[j] / (one + two * W[j] / rho + threshold / r)
+
+
+@kernel
+def _split(
+    B: Floats,
+    s2: Floats,
+    offsets: Indices,
+    projected: Floats,
+    lam: float,
+    W: Floats,
+    rho: float,
+    tolerance: float,
+    iterations: int,
+    b: Floats,
+) -> int:
+    """Over-relaxed ADMM in its Douglas-Rachford form, with B = XᵀU. The state is q; b is its shrinkage."""
+    n, r = B.shape
+    q, v, a = scratch(n), scratch(n), scratch(n)
+    fitted, dual = scratch(r), scratch(r)
+    for iteration in range(iterations):
+        # The ridge step from v is α = v + B·dual.
+        for k in range(r):
+            dual[k] = (projected[k] - fitted[k]) / (s2[k] + np.float32(rho / 2))
+        clear(fitted)
+        for c in range(len(offsets) - 1):
+            start, stop = offsets[c], offsets[c + 1]
+            dot_rows(B, start, stop, dual, a)
+            for j in range(np.uint64(start), np.uint64(stop)):
+                a[j] += v[j] - b[j]
+                q[j] += np.float32(_RELAXATION) * a[j]
+            _shrink(q, W, start, stop, lam, rho, b)
+            for j in range(np.uint64(start), np.uint64(stop)):
+                v[j] = b[j] + b[j] - q[j]
+            add_rows(B, start, stop, v, fitted)
+        if squared_length(a, 0, n) <= tolerance**2 * squared_length(q, 0, n):
+            return iteration + 1
+    return iterations
+
+
+@kernel
+def _descend(
+    X: Floats,
+    offsets: Indices,
+    y: Floats,
+    lam: float,
+    W: Floats,
+    curvature: float,
+    tolerance: float,
+    iterations: int,
+    b: Floats,
+) -> None:
+    """FISTA, restarted whenever its momentum points uphill."""
+    n, d = X.shape
+    point, previous, q, misfit = scratch(n), scratch(n), scratch(n), scratch(d)
+    run, first = 0, 0.0
+    for _ in range(iterations):
+        for k in range(d):
+            misfit[k] = -y[k]
+        add_rows(X, 0, n, point, misfit)
+        dot_rows(X, 0, n, misfit, q)
+        for j in range(n):
+            q[j] = point[j] - np.float32(2 / curvature) * q[j]
+        for c in range(len(offsets) - 1):
+            _shrink(q, W, offsets[c], offsets[c + 1], lam, curvature, b)
+        moved = uphill = 0.0
+        for j in range(n):
+            moved += (point[j] - b[j]) ** 2
+            uphill += (point[j] - b[j]) * (b[j] - previous[j])
+        first = max(first, moved)
+        if moved <= tolerance**2 * first:
+            return
+        run = 0 if uphill > 0 else run + 1
+        for j in range(n):
+            point[j] = b[j] + np.float32(run / (run + 3)) * (b[j] - previous[j])
+            previous[j] = b[j]
