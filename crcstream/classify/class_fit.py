@@ -124,7 +124,7 @@ def _residuals(
     for c in range(classes):
         if not 0 <= offsets[c] <= offsets[c + 1] <= len(X):
             raise ValueError("offsets must rise from 0 to the number of samples")
-    share, lengths = scratch(X.shape[1]), scratch(classes)
+    misfit, lengths = scratch(X.shape[1]), scratch(classes)
     for q in range(len(Y)):
         y, code = Y[q], codes[q]
         heaviest = 0
@@ -132,20 +132,18 @@ def _residuals(
             lengths[c] = max(np.sqrt(squared_length(code, offsets[c], offsets[c + 1])), _SHORTEST_CODE)
             if lengths[c] > lengths[heaviest]:
                 heaviest = c
-        y_squared, best = squared_length(y, 0, len(y)), np.inf
+        y_length, best = np.sqrt(squared_length(y, 0, len(y))), np.inf
         # The class with the longest code nearly always wins, so trying it first rules out the most.
         for turn in range(classes):
             c = heaviest if turn == 0 else turn - (turn <= heaviest)
             # ‖y − Xᵢαᵢ‖ ≥ ‖y‖ − √nᵢ‖αᵢ‖; the margin covers rounding.
-            if (
-                prune
-                and np.sqrt(y_squared) > lengths[c] * (best + np.sqrt(offsets[c + 1] - offsets[c])) * 1.01
-            ):
+            if prune and y_length > lengths[c] * (best + np.sqrt(offsets[c + 1] - offsets[c])) * 1.01:
                 out[q, c] = np.inf
                 continue
-            add_rows(X, offsets[c], offsets[c + 1], code, share)
-            agreement, energy = _drain(share, y)
-            out[q, c] = np.sqrt(max(y_squared - 2 * agreement + energy, 0)) / (lengths[c] if relative else 1)
+            for k in range(len(y)):
+                misfit[k] = -y[k]
+            add_rows(X, offsets[c], offsets[c + 1], code, misfit)
+            out[q, c] = np.sqrt(squared_length(misfit, 0, len(y))) / (lengths[c] if relative else 1)
             best = min(best, out[q, c])
 
 

@@ -22,6 +22,7 @@ from crcstream.classify.arrays import (
     vector,
 )
 from crcstream.classify.products import add_rows, clear, dot_rows, multiply, squared_length
+from crcstream.classify.simd import LANES, fma, load, splat, total
 from crcstream.classify.spectrum import Spectrum
 
 # A sample weighted e^40 is as good as excluded, and float32 still has room to multiply by it.
@@ -45,11 +46,10 @@ def lgsr_code(
     """
     samples = frozen(samples)
     query = vector(query, samples.shape[1], "query")
-    lengths = np.einsum("ij,ij->i", samples, samples)
-    weights = _locality(samples, lengths, query[None], alpha_locality, sigma)[0]
+    weights = _locality(samples, query, alpha_locality, sigma)
     code = np.zeros(len(samples), np.float32)
     # ‖X‖² in the Frobenius norm bounds the curvature, and costs no eigenvalue.
-    if curvature := 2 * float(lengths.sum()):
+    if curvature := 2 * float(np.vdot(samples, samples)):
         problem = samples, class_offsets(offsets, len(samples)), query, float(alpha_group), weights
         _descend(*problem, curvature, float(tolerance), int(iterations), code)
     return code
@@ -61,7 +61,6 @@ class GroupCoder:
     def __init__(self, samples: Floats, offsets: Indices) -> None:
         spectrum = Spectrum.from_samples(samples).aligned()
         self._samples, self._offsets = frozen(samples), class_offsets(offsets, len(samples))
-        self._lengths = np.einsum("ij,ij->i", samples, samples)
         self._energies, self._axes = spectrum.energies, frozen(spectrum.basis.T)
         self._scores = spectrum.scores(samples)
 
@@ -75,32 +74,38 @@ class GroupCoder:
         iterations: int,
     ) -> tuple[Floats, Indices]:
         """Queries (q, d) -> codes (q, n), and the iterations that each took."""
-        weights = _locality(self._samples, self._lengths, queries, alpha_locality, sigma)
-        projected = multiply(self._axes, queries)
-        # ADMM converges for any ρ, and fastest when ρ is in scale with the penalties.
-        typical = np.sqrt(weights.min(axis=1)) * np.sqrt(np.median(weights, axis=1)) if alpha_locality else 0
-        penalties = np.maximum(30 * alpha_group + 3 * typical, np.full(len(queries), 1e-6)).tolist()
-        codes, taken = np.zeros(weights.shape, np.float32), np.empty(len(queries), np.int64)
-        for q, rho in enumerate(penalties):
-            problem = (
-                self._scores,
-                self._energies,
-                self._offsets,
-                projected[q],
-                float(alpha_group),
-                weights[q],
-            )
+        codes, taken = (
+            np.zeros((len(queries), len(self._samples)), np.float32),
+            np.empty(len(queries), np.int64),
+        )
+        for q, query in enumerate(frozen(queries)):
+            projected = multiply(self._axes, query[None])[0]
+            weights = _locality(self._samples, query, alpha_locality, sigma)
+            # ADMM converges for any ρ, and fastest when ρ is in scale with the penalties.
+            rho = max(30 * float(alpha_group) + 10 * float(weights.min()), 1e-6)
+            problem = self._scores, self._energies, self._offsets, projected, float(alpha_group), weights
             taken[q] = _split(*problem, rho, float(tolerance), int(iterations), codes[q])
         return codes, taken
 
 
-def _locality(samples: Floats, lengths: Floats, queries: Floats, alpha: float, sigma: float) -> Floats:
-    """λ₂d², (q, n), given the samples' squared lengths."""
-    if not alpha:
-        return np.zeros((len(queries), len(samples)), np.float32)
-    squared = lengths + np.einsum("ij,ij->i", queries, queries)[:, None] - 2 * multiply(samples, queries)
-    exponents = np.sqrt(np.maximum(squared, 0)) * float(2 / sigma)
-    return float(alpha) * np.exp(np.minimum(exponents, _LARGEST_EXPONENT))
+def _locality(samples: Floats, query: Floats, alpha: float, sigma: float) -> Floats:
+    """λ₂d², (n,)."""
+    distances = np.zeros(len(samples), np.float32)
+    if alpha:
+        _distances(samples, query, distances)
+    return float(alpha) * np.exp(np.minimum(distances * float(2 / sigma), _LARGEST_EXPONENT))
+
+
+@kernel
+def _distances(X: Floats, y: Floats, out: Floats) -> None:
+    """‖y − xⱼ‖ from the differences, because 2 − 2yᵀxⱼ loses its digits on the nearest samples."""
+    d, minus = len(y), splat(-1.0)
+    for j in range(len(X)):
+        sums = splat(0.0)
+        for k in range(0, d, LANES):
+            gap = fma(load(X, j * d + k, d - k), minus, load(y, k, d - k))
+            sums = fma(gap, gap, sums)
+        out[j] = np.sqrt(total(sums))
 
 
 @routine(VECTOR, VECTOR, INDEX, INDEX, REAL, REAL, OUTPUT)

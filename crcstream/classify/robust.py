@@ -35,6 +35,13 @@ from crcstream.classify.products import (
 from crcstream.classify.simd import LANES
 from crcstream.classify.spectrum import Spectrum
 
+# R-SRC's penalty on its copy of α, as a multiple of λμ. Any value converges; this one does so soonest on faces.
+_CODE_PENALTY = 0.15
+# Few enough rows of U to stay in the second-level cache between their two uses.
+_PANEL_STRIP = 16 * TILE
+# Beyond this μ, float32 cannot resolve the residual that it multiplies.
+_LARGEST_MU = 1e6
+
 
 def robust_dual(
     spectrum: Spectrum, query: ArrayLike, alpha: float = 1.0, iterations: int = 15, growth: float = 1.4
@@ -56,11 +63,10 @@ def robust_ridge(
     coordinates = np.empty((len(queries), len(energies)), np.float32)
     outliers = np.empty(queries.shape, np.float32)
     for rows, pixels in _groups(spectrum, queries):
-        mu, dual = 1.0, np.zeros_like(pixels.pull)
-        for _ in range(iterations):
+        dual = np.zeros_like(pixels.pull)
+        for mu, next_mu in _schedule(iterations, growth):
             dual = pixels.pull / (energies + pixels.unit * (2 * alpha / mu))
-            pixels.step(energies * dual, mu, mu * growth)
-            mu *= growth
+            pixels.step(energies * dual, mu, next_mu)
         coordinates[rows], outliers[rows] = pixels.unscaled(dual), pixels.unscaled(pixels.outliers)
     return coordinates, outliers
 
@@ -77,22 +83,24 @@ def robust_lasso(
     codes = np.empty((len(queries), len(scores)), np.float32)
     outliers = np.empty(queries.shape, np.float32)
     for rows, pixels in _groups(spectrum, queries):
-        mu = 1.0
         sparse = multiplier = np.zeros((len(pixels.unit), len(scores)), np.float32)
-        for _ in range(iterations):
+        for mu, next_mu in _schedule(iterations, growth):
             anchor = sparse - multiplier / (ratio * mu)
             fitted = multiply(transposed, anchor).T
             dual = (pixels.pull - fitted) / (energies + ratio)
-            pixels.step(fitted + energies * dual, mu, mu * growth)
+            pixels.step(fitted + energies * dual, mu, next_mu)
             pull = multiplier + (ratio * mu) * (anchor + multiply(scores, dual.T))
             multiplier = np.clip(pull, -alpha, alpha)
             sparse = (pull - multiplier) / (ratio * mu)
-            mu *= growth
         codes[rows], outliers[rows] = pixels.unscaled(sparse.T), pixels.unscaled(pixels.outliers)
     return codes, outliers
 
 
-_CODE_PENALTY = 0.05
+def _schedule(iterations: int, growth: float) -> Iterator[tuple[float, float]]:
+    """Each iteration's μ, and the next one's."""
+    mu = 1.0
+    for _ in range(iterations):
+        yield mu, (mu := min(mu * float(growth), _LARGEST_MU))
 
 
 class _Pixels:
@@ -165,10 +173,6 @@ def _sweep_one(
         dot_rows(U, start, stop, c, v)
         _shrink(start, stop, y, z, e, mu, next_mu, v)
         add_rows(U, start, stop, v, t)
-
-
-# Few enough rows of U to stay in the second-level cache between their two uses.
-_PANEL_STRIP = 16 * TILE
 
 
 @kernel
