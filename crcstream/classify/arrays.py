@@ -25,7 +25,8 @@ Function = Callable[..., Any]
 
 def kernel(function: Function, *signatures: Any) -> Function:
     """Compile on first call and cache on disk. Sums may be reordered, but NaN keeps its meaning."""
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
+    fastmath = {"reassoc", "contract", "nsz", "arcp"}
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
     try:
         return numba.njit(*signatures, cache=True, **options)(function)
     except RuntimeError:

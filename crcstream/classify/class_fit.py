@@ -102,7 +102,7 @@ def residuals(samples: Floats, offsets: Indices, targets: Floats, codes: Floats,
 
 
 def least_relative_residual(samples: Floats, offsets: Indices, targets: Floats, codes: Floats) -> Indices:
-    """The argmin of the relative `residuals`, for samples no longer than 1, reading only classes that can win."""
+    """The argmin of the relative `residuals` for unit samples, reading only the classes that can win."""
     out = np.empty((len(codes), len(offsets) - 1), np.float32)
     _residuals(*_checked(samples, offsets, targets, codes), True, True, out)
     return out.argmin(axis=1)

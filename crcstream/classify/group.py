@@ -40,7 +40,7 @@ def lgsr_code(
     tolerance: float = 1e-5,
     iterations: int = 2000,
 ) -> Floats:
-    """LGSR's α (n,) for one query (d,) over samples (n, d), with nothing prepared: for a shortlist of classes.
+    """LGSR's α (n,) for one query (d,) over samples (n, d), with nothing prepared: for a shortlist.
 
     It is an accelerated proximal gradient. For many queries on the same samples, `GroupCoder` is faster.
     """

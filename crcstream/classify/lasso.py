@@ -1,8 +1,8 @@
 """The lasso, min ‖y − Xα‖² + λ‖α‖₁, by an active-set method on the Gram matrix.
 
-Faces are so alike that coordinate descent crawls. This is Goldfarb and Idnani's dual method instead: the sample
-most correlated with the residual enters, and any whose coefficient reaches zero on the way leaves. It ends at
-the exact optimum, and a duplicate or dependent sample is only a step without curvature.
+Faces are so alike that coordinate descent crawls. This is Goldfarb and Idnani's dual method instead: the
+sample most correlated with the residual enters, and any whose coefficient reaches zero on the way leaves. It
+ends at the exact optimum, and a duplicate or dependent sample is only a step without curvature.
 """
 
 import numpy as np
@@ -20,7 +20,7 @@ class LassoCoder:
     def __init__(self, samples: Floats, alpha: float) -> None:
         wide = np.asarray(samples, np.float64)
         self._level, self._narrow = float(alpha) / 2, alpha >= _FLOAT32_FROM
-        self._samples = frozen(samples) if self._narrow else wide
+        self._samples: np.ndarray = frozen(samples) if self._narrow else wide
         self._gram = aligned(wide @ wide.T) if self._narrow else wide @ wide.T
         self._rounding = 1e-7 if self._narrow else 1e-13
 
@@ -36,7 +36,7 @@ class LassoCoder:
 def _solve_each(
     G: Floats, correlations: Floats, level: float, rounding: float, rank: int, codes: Floats
 ) -> None:
-    """At the optimum no sample's correlation with the residual exceeds `level`, and the active ones equal it."""
+    """At the optimum no sample's correlation with the residual exceeds `level`; the active ones equal it."""
     n = len(G)
     # The active samples in order of entry, with the upper Cholesky factor of their Gram matrix.
     active, signs, values = np.zeros(rank + 4, np.int64), np.empty(rank + 1), np.empty(rank + 1)
@@ -77,11 +77,11 @@ def _correlate(G: Floats, initial: Floats, active: Indices, weights: Floats, k: 
 def _largest(values: Floats, barred: np.ndarray) -> int:
     """The position of the largest magnitude that is not barred."""
     # Magnitudes order as their bits do, so magnitude and position pack into one integer maximum.
-    best = 0
+    best = np.int64(0)
     for j in range(len(values)):
         packed = np.int64(np.float32(abs(values[j])).view(np.int32)) << 32 | j
-        best = max(best, 0 if barred[j] else packed)
-    return best & 0xFFFFFFFF
+        best = max(best, np.int64(0) if barred[j] else packed)
+    return int(best & 0xFFFFFFFF)
 
 
 @kernel
@@ -125,7 +125,7 @@ def _enter(
             direction[i] = rest / R[i, i]
             curvature -= column[i] * column[i]
         if grown > 0:
-            curvature = max(curvature, flat)
+            curvature = np.float64(max(curvature, flat))
         independent = k < len(R) - 1 and curvature >= flat
         step, leaving = violation / curvature if independent else np.inf, -1
         for i in range(k):

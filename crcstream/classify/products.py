@@ -13,7 +13,14 @@ from crcstream.classify.simd import LANES, fma, load, peek, prefetch, splat, sto
 STRIP = 4  # rows that dot_rows and add_rows take at a time
 TILE = 6  # rows that multiply_panel takes at a time: twelve sums fit the registers of AVX2
 AHEAD = 2048  # how many values ahead to prefetch, which is about the latency of main memory
-PANEL_FROM = LANES // 4  # with fewer queries than this, a panel's idle lanes cost more than it saves
+
+
+def wants_panel(A: Floats, queries: int) -> bool:
+    """Whether to take that many queries a panel at a time. A panel rounds differently from single queries.
+
+    With few queries its idle lanes cost more than it saves, and with a tiny matrix there is little to save.
+    """
+    return queries >= LANES // 4 and A.size >= 1024
 
 
 def multiply(A: Floats, vectors: Floats) -> Floats:
@@ -22,7 +29,7 @@ def multiply(A: Floats, vectors: Floats) -> Floats:
     if vectors.shape[1:] != A.shape[1:]:
         raise ValueError(f"cannot multiply a matrix of shape {A.shape} by vectors of shape {vectors.shape}")
     out = np.empty((len(vectors), len(A)), np.float32)
-    (_multiply_each if len(vectors) < PANEL_FROM else _multiply_panels)(A, vectors, out)
+    (_multiply_panels if wants_panel(A, len(vectors)) else _multiply_each)(A, vectors, out)
     return out
 
 

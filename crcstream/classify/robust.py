@@ -23,7 +23,6 @@ from crcstream.classify.arrays import (
     vector,
 )
 from crcstream.classify.products import (
-    PANEL_FROM,
     STRIP,
     TILE,
     add_rows,
@@ -31,6 +30,7 @@ from crcstream.classify.products import (
     dot_rows,
     multiply,
     multiply_panel,
+    wants_panel,
 )
 from crcstream.classify.simd import LANES
 from crcstream.classify.spectrum import Spectrum
@@ -58,7 +58,7 @@ def robust_dual(
 def robust_ridge(
     spectrum: Spectrum, queries: Floats, alpha: float, iterations: int, growth: float
 ) -> tuple[Floats, Floats]:
-    """R-CRC, min ‖e‖₁ + λ‖α‖², for queries (q, d). Returns Uᵀw (q, r), so that α = XᵀU·Uᵀw, and ê (q, d)."""
+    """R-CRC, min ‖e‖₁ + λ‖α‖², for queries (q, d). Returns Uᵀw (q, r), where α = Xᵀw, and ê (q, d)."""
     energies = spectrum.energies[:, None]
     coordinates = np.empty((len(queries), len(energies)), np.float32)
     outliers = np.empty(queries.shape, np.float32)
@@ -138,7 +138,7 @@ def _groups(spectrum: Spectrum, queries: Floats) -> Iterator[tuple[slice, _Pixel
     basis = frozen(spectrum.basis)
     start = 0
     while start < len(queries):
-        rows = slice(start, start + (LANES if len(queries) - start >= PANEL_FROM else 1))
+        rows = slice(start, start + (LANES if wants_panel(basis, len(queries) - start) else 1))
         yield rows, _Pixels(basis, queries[rows])
         start = rows.stop
 

@@ -8,11 +8,15 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils, codegen, config
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+# numba supplies each intrinsic's first argument, which its type hints do not show.
+intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic
+
+_TARGET = getattr(config, "CPU_FEATURES", None)
+_FEATURES = codegen.get_host_cpu_features() if _TARGET is None else _TARGET
 LANES = 32 if "+avx512f" in _FEATURES else 16
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)

@@ -69,7 +69,7 @@ class ResidualClassifier(ClassifierMixin, BaseEstimator, ABC):
         return np.concatenate([compute(queries[i : i + _CHUNK]) for i in range(0, len(queries), _CHUNK)])
 
     def _queries(self, X: ArrayLike) -> Floats:
-        # scikit-learn's validation takes longer than CRC-RLS does, so an array that is plainly right skips it.
+        # scikit-learn's validation takes longer than CRC-RLS, so an array that is plainly right skips it.
         if (
             type(X) is np.ndarray
             and X.dtype.kind == "f"

@@ -1,4 +1,4 @@
-"""The four cases of Zhang, Yang, Feng, Ma and Zhang's model: an l1 or l2 residual, with an l1 or l2 penalty."""
+"""The four cases of Zhang, Yang, Feng, Ma and Zhang's model: l1 or l2 residual, with l1 or l2 penalty."""
 
 import numpy as np
 from numpy.typing import ArrayLike

@@ -13,7 +13,7 @@ from crcstream.classify.spectrum import Spectrum
 
 
 class _Grouped(CollaborativeClassifier):
-    """The solver stops when a step moves its state by less than `tol` of its length, or after `iterations`."""
+    """The solver stops when a step is shorter than `tol` times its state, or after `iterations`."""
 
     sigma: float | None
 

@@ -16,8 +16,8 @@ from crcstream.classify.estimators.collaborative import CRCRLS
 class PartitionedVote(ClassifierMixin, BaseEstimator):
     """Each block of `grid` (rows, columns) votes, through its own copy of `estimator` (default: `CRCRLS()`).
 
-    Samples are flattened images of `shape` (height, width). With no shape, they are cut into consecutive runs.
-    A tie goes to the class whose residuals come nearest to each block's least, and a block of zeros abstains.
+    Samples are flattened images of `shape` (height, width). With no shape, they are cut into equal runs.
+    A tie goes to the class whose residuals come nearest to the least, and a block of zeros abstains.
     """
 
     def __init__(

@@ -14,7 +14,7 @@ class _NearestSubspace(ResidualClassifier):
         return np.split(self.samples_, self.offsets_[1:-1])
 
     def _prepare_ridge(self, alpha: float) -> None:
-        """The least ‖y − Xα‖² + λ‖α‖² is ‖y‖² − Σ s²/(s² + λ)·(uᵀy)², so one stack of axes serves every class."""
+        """The least ‖y − Xα‖² + λ‖α‖² is ‖y‖² − Σ s²/(s² + λ)·(uᵀy)², so scaled axes serve each class."""
         axes = []
         for members in self._members():
             basis, energies = Spectrum.from_samples(members)
