@@ -23,10 +23,23 @@ class Likeness(NamedTuple):
         return min(self.duplicate, self.rival + self.rival_per_decade * math.log10(max(samples, 1)))
 
 
-_SFACE = Likeness(0.2, 0.42, 0.3, 0.97, 0.5, 0.03)
-_LBP = Likeness(0.6, 0.84, 0.75, 0.985, 0.95, 0.005)
-_PIXELS = Likeness(0.6, 0.92, 0.8, 0.998, 0.99, 0.001)
+# Read off the cosines of same-person and different-person pairs in LFW, ORL, Yale B and video. The classic
+# features' pairs overlap, so their limits leave a wide band in which nothing is concluded.
+_LIMITS = {
+    "sface": Likeness(
+        unlike=0.3, same=0.43, continues=0.32, duplicate=0.97, rival=0.56, rival_per_decade=0.03
+    ),
+    "onnx": Likeness(
+        unlike=0.15, same=0.55, continues=0.3, duplicate=0.985, rival=0.85, rival_per_decade=0.02
+    ),
+    "lbp": Likeness(
+        unlike=0.58, same=0.79, continues=0.75, duplicate=0.95, rival=0.85, rival_per_decade=0.01
+    ),
+    "pixels": Likeness(
+        unlike=0.0, same=0.55, continues=0.3, duplicate=0.97, rival=0.72, rival_per_decade=0.03
+    ),
+}
 
 
 def likeness(features: FeatureKind) -> Likeness:
-    return {"sface": _SFACE, "onnx": _SFACE, "lbp": _LBP}.get(features, _PIXELS)
+    return _LIMITS.get(features, _LIMITS["pixels"])

@@ -1,15 +1,20 @@
-"""Ranks a probe against a gallery."""
+"""Ranks a probe against a gallery, and says how likely a stranger is to do as well."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from crcstream.matching.dictionary import Arrays, Shard
+from crcstream.classify.arrays import unit_rows
+from crcstream.matching.coding import encode
+from crcstream.matching.odds import Odds, shipped
+from crcstream.matching.ranker import Ranker
+from crcstream.matching.shard import Arrays, Shard
 from crcstream.records import FeatureKind, Method
 
-_STRANGERS = {"sface": (0.1, 0.1), "onnx": (0.1, 0.1), "lbp": (0.84, 0.022)}
+_RIVAL_RISK = 0.02
+_RIVAL_SPREADS = 1.5
+"""A second person makes a match ambiguous if they are this close behind, and too good a fit for chance."""
 
 
 class Ranking(NamedTuple):
@@ -21,7 +26,9 @@ class Ranking(NamedTuple):
     ambiguous: bool
 
 
-class Matcher:
+class Matcher(Ranker):
+    """Reads the arrays in place and keeps no state, so threads may share it."""
+
     def __init__(
         self,
         features: FeatureKind,
@@ -31,24 +38,22 @@ class Matcher:
         method: Method,
         site: dict[str, float] | None,
     ) -> None:
-        self._means = [summary["means"] for summary in summaries]
-        self._centre, self._spread = _STRANGERS.get(features, (0.88, 0.025))
-
-    def _scores(self, probe: np.ndarray) -> np.ndarray:
-        return np.concatenate([means @ probe for means in self._means])
-
-    def shortlist(self, probe: np.ndarray, n: int) -> list[int]:
-        """The `n` people closest to a unit probe (d,), closest first."""
-        return np.argsort(-self._scores(probe), kind="stable")[:n].tolist()
+        super().__init__(features, shards, summaries, projection, method, shipped(features).lift)
+        self.odds = Odds(features, self.people, projection.get("own_tail"), site)
 
     def rank(self, probe: np.ndarray) -> Ranking:
-        scores = self._scores(probe)
-        person = int(scores.argmax())
-        score = float(scores[person])
-        tail = math.erfc((score - self._centre) / self._spread / math.sqrt(2)) / 2
-        ambiguous = int((scores > score - self._spread / 2).sum()) > 1
-        return Ranking(person, score, -math.expm1(-len(scores) * tail), ambiguous)
+        """`probe` is a float32 unit vector (d,)."""
+        if not np.isfinite(probe).all() or not probe.any():
+            return Ranking(0, 0.0, 1.0, False)
+        person, score, runner_up = self.lead(probe)
+        close = score - runner_up < _RIVAL_SPREADS * self.odds.spread
+        return Ranking(
+            person, score, self.odds.risk(score), close and self.odds.risk(runner_up) < _RIVAL_RISK
+        )
 
 
 def warm_up(features: FeatureKind, method: Method) -> None:
     """Compile or load every kernel that a query needs."""
+    atoms = unit_rows(np.eye(4, 8) + 1)
+    encode(method, [atoms[:2], atoms[2:]], atoms[0])
+    shipped(features)

@@ -15,6 +15,12 @@ from crcstream.vision.recipes import Models, check_available
 Describe = Callable[[np.ndarray], np.ndarray]
 """Aligned BGR crop -> float32 unit vector. Safe to call from several threads."""
 
+GRID = (7, 6)
+"""The classic features list this many rows and columns of patches, one whole patch after another."""
+
+GAUGE = 0.1
+"""Their last value is always this. In a mean of several, scaled to unit length, it shows how much cancelled."""
+
 _INNER_FACE = np.s_[24:108, 20:92]
 """Brows to chin: hair and background would tell the classic features more about the room than the person."""
 
@@ -35,17 +41,28 @@ def open_features(recipe: Recipe, models: Models) -> Describe:
     return lambda crop: unit_rows(embed(crop))
 
 
-def _grey(crop: np.ndarray) -> np.ndarray:
-    return cv2.cvtColor(crop[_INNER_FACE], cv2.COLOR_BGR2GRAY)
+def _detail(crop: np.ndarray) -> np.ndarray:
+    """The band of detail between sensor noise and lighting, so that cameras of any quality score alike."""
+    grey = cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY).astype(np.float32)
+    return cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 3)
 
 
 def _texture(crop: np.ndarray) -> np.ndarray:
-    return lbp(_grey(crop), grid=(7, 6))
+    detail = _detail(crop)[_INNER_FACE]
+    levels = 128 + detail * (19 / (np.abs(detail).mean() + 1e-3))
+    return _gauged(lbp(np.clip(levels, 0, 255).astype(np.uint8), radius=3, grid=GRID))
 
 
 def _pixels(crop: np.ndarray) -> np.ndarray:
-    small = cv2.resize(_grey(crop), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return unit_rows(cv2.equalizeHist(small).ravel())
+    detail = _detail(crop)
+    # Measured against the local contrast, a face's shadowed side counts as much as its lit one.
+    even = np.tanh(detail / (cv2.GaussianBlur(np.abs(detail), (0, 0), 8) + 0.3))[_INNER_FACE][::2, ::2]
+    rows, columns = GRID
+    return _gauged(even.reshape(rows, len(even) // rows, columns, -1).swapaxes(1, 2).ravel())
+
+
+def _gauged(values: np.ndarray) -> np.ndarray:
+    return unit_rows(np.append(unit_rows(values) * (1 - GAUGE**2) ** 0.5, GAUGE))
 
 
 class _OnnxEmbedder:
