@@ -7,7 +7,7 @@ class CrcstreamError(Exception):
     exit_status = 1
 
 
-class SettingsError(CrcstreamError):
+class SettingsError(CrcstreamError, ValueError):
     """A wrong setting, flag or name."""
 
     exit_status = 2

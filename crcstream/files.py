@@ -1,5 +1,6 @@
 """Writing files so that a crash leaves the old content or the new, and other users see neither."""
 
+import fcntl
 import os
 import tempfile
 from collections.abc import Iterator
@@ -54,5 +55,19 @@ def sync_folder(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
     try:
         os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def locked(path: Path, wait: bool = True) -> Iterator[None]:
+    """Hold the lock on a file or folder; BlockingIOError if it is taken and `wait` is false.
+
+    The kernel lets go when the holder dies, so there is never a stale lock to clear.
+    """
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
     finally:
         os.close(descriptor)

@@ -1,8 +1,11 @@
 """The plain values that pass between the parts and out to users."""
 
-from typing import Literal
+from collections.abc import Iterable
+from typing import Literal, get_args
 
 import msgspec
+
+from crcstream.errors import SettingsError
 
 Box = tuple[int, int, int, int]
 """x, y, width, height in pixels."""
@@ -11,9 +14,15 @@ Method = Literal["crc-rls", "r-crc", "lgsr"]
 Preset = Literal["neural", "classic"]
 FeatureKind = Literal["sface", "onnx", "lbp", "pixels", "eigenfaces", "fisherfaces"]
 Reason = Literal["unknown", "ambiguous", "low_quality", "empty_gallery"]
+EventType = Literal["identified", "rejected", "left", "camera", "heartbeat"]
 
 EVENT_VERSION = 1
-EVENT_TYPES = ("identified", "rejected", "left", "camera", "heartbeat")
+EVENT_TYPES = get_args(EventType)
+
+
+def check_event_types(types: Iterable[str]) -> None:
+    if unknown := set(types) - set(EVENT_TYPES):
+        raise SettingsError(f"{unknown.pop()!r} is not an event type; use {', '.join(EVENT_TYPES)}")
 
 
 class Recipe(msgspec.Struct, frozen=True):

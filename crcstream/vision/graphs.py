@@ -81,7 +81,7 @@ def _sface_layers(path: Path) -> list[_Layer]:
     for node in nodes:
         values = [weights[name] for name in node.input[1:] if name in weights]
         if node.op_type == "Conv":
-            kernel = values[0].transpose(0, 2, 3, 1).reshape(len(values[0]), -1)
+            kernel: np.ndarray = values[0].transpose(0, 2, 3, 1).reshape(len(values[0]), -1)
             layers.append(_Layer(kernel, np.zeros(len(kernel)), _attributes(node)["strides"][0]))
         elif node.op_type == "PRelu":
             layers[-1].slope = values[0].ravel()
@@ -105,7 +105,7 @@ def _sface_layers(path: Path) -> list[_Layer]:
 
 
 def sface_stages(path: Path, signed: bool) -> Arrays:
-    """SFace as a chain of stages: an 8-bit matrix product, then in all but the last two a 3x3 depthwise filter.
+    """SFace as stages: an 8-bit matrix product, then in all but the last two a 3x3 depthwise filter.
 
     `graph{i}` is the product. `terms{i}` (rows, channels) holds its scale, bias and PReLU slope, then the
     filter's bias, slope and nine taps.

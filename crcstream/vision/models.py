@@ -72,12 +72,17 @@ def obtain(model: Model, folder: Path) -> Path:
                 f"{model.url} in that folder (or the one given by --models), or use --preset classic, "
                 "which needs no model"
             ) from None
-    if file_sha256(path) != model.sha256:
+    if state_of(model, folder) != "ok":
         raise ModelError(
             f"{path} is damaged or is not the published {model.title} (wrong sha256): "
             "delete it and run `crcstream models --download`"
         )
     return path
+
+
+def state_of(model: Model, folder: Path) -> str:
+    path = folder / model.file
+    return "missing" if not path.exists() else "ok" if file_sha256(path) == model.sha256 else "damaged"
 
 
 def _download(model: Model, path: Path) -> None:

@@ -11,8 +11,10 @@ Region = tuple[float, float, float, float]
 
 
 class Picture(Protocol):
-    width: int
-    height: int
+    @property
+    def width(self) -> int: ...
+    @property
+    def height(self) -> int: ...
 
     def view(self, region: Region, width: int, height: int) -> np.ndarray:
         """`region` resampled to BGR uint8 (height, width, 3)."""
@@ -44,7 +46,8 @@ class Photo:
 
     def __init__(self, pixels: np.ndarray, size: tuple[int, int] | None = None) -> None:
         self.pixels = pixels
-        self.width, self.height = size or (pixels.shape[1], pixels.shape[0])
+        self.width: int = size[0] if size else pixels.shape[1]
+        self.height: int = size[1] if size else pixels.shape[0]
 
     def view(self, region: Region, width: int, height: int) -> np.ndarray:
         across, down = self.pixels.shape[1] / self.width, self.pixels.shape[0] / self.height

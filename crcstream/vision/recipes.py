@@ -9,6 +9,7 @@ from crcstream.records import FeatureKind, Preset, Recipe
 from crcstream.vision.models import SFACE, YUNET, file_sha256, obtain
 
 if TYPE_CHECKING:
+    from crcstream.settings import Settings
     from crcstream.vision.detect import Detector
 
 
@@ -21,6 +22,11 @@ class Models:
     mean: float = 127.5
     std: float = 127.5
     rgb: bool = True
+
+    @classmethod
+    def of(cls, settings: "Settings") -> "Models":
+        own = settings.embedder
+        return cls(settings.models, own.path, own.mean, own.std, own.rgb)
 
 
 def make_recipe(preset: Preset, features: FeatureKind | None, models: Models) -> Recipe:

@@ -19,14 +19,13 @@ import onnxruntime
 
 log = logging.getLogger(__name__)
 
-Session = onnxruntime.InferenceSession
 Arrays = dict[str, np.ndarray]
 
 PREPARATION = 1
 """Raise this when graphs.py changes what it produces."""
 
 
-def open_session(graph: np.ndarray | Path) -> Session:
+def open_session(graph: np.ndarray | Path) -> onnxruntime.InferenceSession:
     """A session for a serialised graph (uint8) or a file. It may be run from several threads at once."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -35,7 +34,7 @@ def open_session(graph: np.ndarray | Path) -> Session:
     # A memory plan is kept for every input shape ever seen, and regions of video come in many.
     options.enable_mem_pattern = False
     source = str(graph) if isinstance(graph, Path) else graph.tobytes()
-    return Session(source, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
 
 
 def prepared(model: Model, folder: Path, prepare: Callable[[Path], Arrays]) -> Arrays:

@@ -43,7 +43,7 @@ def _activate(sums: np.ndarray, p: int, scale: float, terms: np.ndarray, out: np
 
 
 @njit(inline="always")
-def _quantise(values: np.ndarray, bits: np.ndarray, out: np.ndarray, p: int) -> float:
+def _quantise(values: np.ndarray, bits: np.ndarray, out: np.ndarray, p: int) -> np.float32:
     """Write `values` to out[p] as 128 + value / scale, and return the scale. `bits` views them as int32."""
     peak = np.int32(0)
     for c in range(len(values)):
