@@ -1,0 +1,1 @@
+"""The enrolled people on disk, and everything that reads or changes them."""
