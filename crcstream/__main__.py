@@ -1,0 +1,3 @@
+from crcstream.cli.main import main
+
+main()

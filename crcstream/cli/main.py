@@ -1,0 +1,66 @@
+"""The `crcstream` command."""
+
+import io
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from crcstream.cli import enroll, gallery, identify, keys, operate, serve, watch
+from crcstream.errors import CrcstreamError
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"crcstream {version('crcstream')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Tells, live, which enrolled person is in front of a camera, or that it is nobody enrolled."""
+
+
+for command in (
+    serve.demo,
+    enroll.enroll,
+    identify.identify,
+    serve.serve,
+    watch.watch,
+    watch.history,
+    operate.status,
+    operate.models,
+    serve.ingest,
+    serve.worker,
+):
+    app.command()(command)
+app.add_typer(gallery.app, name="gallery")
+app.add_typer(keys.app, name="keys")
+
+
+def main() -> None:
+    # The work is spread over cores a photo or a process at a time; libraries' own pools would only contend.
+    for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(variable, "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="crcstream")
+    except CrcstreamError as error:
+        if logging.getLogger().handlers:
+            logging.getLogger("crcstream").error("%s", error)
+        else:
+            print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)

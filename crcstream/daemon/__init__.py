@@ -1,0 +1,1 @@
+"""The long-running processes: the broker with its supervisor, ingest and the workers."""

@@ -1,0 +1,1 @@
+"""The demo: sample faces, a video made of them, and its score."""
