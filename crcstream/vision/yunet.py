@@ -10,14 +10,14 @@ from crcstream.vision.models import YUNET
 from crcstream.vision.runtime import Arrays, open_session, prepared
 
 _STRIDES = (8, 16, 32)
+HEADS = [f"{head}_{stride}" for head in ("cls", "obj", "bbox", "kps") for stride in _STRIDES]
 _LIKELY = 0.5
 
 
 def _prepare(path: Path) -> Arrays:
     from crcstream.vision.graphs import float_graph
 
-    heads = [f"{head}_{stride}" for head in ("cls", "obj", "bbox", "kps") for stride in _STRIDES]
-    return {"graph": float_graph(path, heads)}
+    return {"graph": float_graph(path, HEADS)}
 
 
 @lru_cache(maxsize=16)

@@ -67,7 +67,8 @@ def program(name):
 class Background:
     """A command that runs until the test ends. `log` is its standard error, and `output` the rest."""
 
-    def __init__(self, *arguments, env=None, prefix=()):
+    def __init__(self, *arguments, env=None, prefix=(), quiet=False):
+        self._quiet = quiet
         self.folder = Path(tempfile.mkdtemp(prefix="crc"))
         with (self.folder / "log").open("w") as log, (self.folder / "output").open("w") as output:
             command = [*prefix, *COMMAND, *(str(a).replace("{folder}", str(self.folder)) for a in arguments)]
@@ -100,7 +101,7 @@ class Background:
         finally:
             self.process.kill()
             log = self.log
-            print(log)
+            print("" if self._quiet else log, end="")
             shutil.rmtree(self.folder)
         assert "Traceback" not in log
 
