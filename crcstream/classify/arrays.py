@@ -23,15 +23,15 @@ OUTPUT = numba.float32[::1]
 Function = Callable[..., Any]
 
 
-def kernel(function: Function, *signatures: Any) -> Function:
+def kernel(function: Function, signature: Any = None) -> Function:
     """Compile on first call and cache on disk. Sums may be reordered, but NaN keeps its meaning."""
     fastmath = {"reassoc", "contract", "nsz", "arcp"}
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
     try:
-        return numba.njit(*signatures, cache=True, **options)(function)
+        return numba.njit(signature, cache=True, **options)(function)
     except RuntimeError:
         # No folder is writable. Compiling at every start is slow, but better than not starting.
-        return numba.njit(*signatures, **options)(function)
+        return numba.njit(signature, **options)(function)
 
 
 def routine(*arguments: Any) -> Callable[[Function], Function]:

@@ -58,7 +58,7 @@ def robust_dual(
 def robust_ridge(
     spectrum: Spectrum, queries: Floats, alpha: float, iterations: int, growth: float
 ) -> tuple[Floats, Floats]:
-    """R-CRC, min ‖e‖₁ + λ‖α‖², for queries (q, d). Returns Uᵀw (q, r), where α = Xᵀw, and ê (q, d)."""
+    """R-CRC, min ‖e‖₁ + λ‖α‖², for queries (q, d). Returns Uᵀw (q, r) and ê (q, d)."""
     energies = spectrum.energies[:, None]
     coordinates = np.empty((len(queries), len(energies)), np.float32)
     outliers = np.empty(queries.shape, np.float32)

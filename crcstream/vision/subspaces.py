@@ -21,18 +21,16 @@ def project(subspace: Subspace, pixels: ArrayLike) -> Floats:
     return unit_rows((unit_rows(pixels) - subspace.centre) @ subspace.basis)
 
 
-def fit_eigenfaces(pixels: ArrayLike, dimensions: int, *, whiten: float = 0.0) -> Subspace:
+def fit_eigenfaces(pixels: ArrayLike, dimensions: int) -> Subspace:
     """The leading principal axes of flattened images (n, pixels); fewer if the images span fewer.
 
-    Each axis is divided by its standard deviation to the power `whiten`, from 0 (plain) to 1 (full).
     The centre is zero: lighting acts linearly on pixels, and subtracting a mean face would break that.
     """
     if dimensions < 1:
         raise ValueError(f"Eigenfaces need at least one dimension, not {dimensions}")
     rows = np.asarray(pixels, np.float64)
-    axes, energies = _principal_axes(rows - rows.mean(axis=0), "Eigenfaces")
-    basis = axes[:, :dimensions] * (energies[:dimensions] / energies[0]) ** (-whiten / 2)
-    return Subspace(frozen(basis), np.zeros(rows.shape[1], np.float32))
+    axes = _principal_axes(rows - rows.mean(axis=0), "Eigenfaces").basis
+    return Subspace(frozen(axes[:, :dimensions]), np.zeros(rows.shape[1], np.float32))
 
 
 def fit_fisherfaces(
