@@ -1,11 +1,12 @@
 """Fits crcstream/matching/calibration.json, on the fitting part of the benchmark data only."""
 
+import itertools
 import json
-from collections.abc import Iterator
 
 import numpy as np
 
 from benchmarks.openset import faces
+from crcstream.classify.arrays import unit_rows
 from crcstream.matching.dictionary import assemble
 from crcstream.matching.odds import SAFETY
 from crcstream.matching.ranker import Ranker
@@ -14,6 +15,7 @@ from crcstream.records import FeatureKind
 
 OUTPUT = faces.ROOT / "crcstream" / "matching" / "calibration.json"
 PHOTOS = 5
+KIN = 0.55
 DEEP = 1e-4
 """The chance per pair at which two tails are compared."""
 
@@ -33,22 +35,29 @@ def stranger_scores(
 
 
 def upper_tail(scores: np.ndarray, size: int) -> Tail:
-    """Fitted where a pair's chance is below 2%, leaving out the very top, where LFW has wrong labels."""
-    scores = np.minimum(scores, np.sort(scores)[-max(3, len(scores) // 4000)])
-    return fit_tail(scores, size, min(0.5, 0.02 * size))
+    return fit_tail(scores, size, share=0.1)
+
+
+def unrelated(people: list[np.ndarray]) -> list[np.ndarray]:
+    """LFW has siblings, and one photo under two names. No tail describes those, and a few would bend it."""
+    means = unit_rows([rows[:, 0].mean(axis=0) for rows in people])
+    kin = np.tril(means @ means.T, -1).max(axis=1) > KIN
+    return [rows for rows, related in zip(people, kin, strict=True) if not related]
 
 
 def fit_lift(features: FeatureKind, people: list[np.ndarray], size: int, probes: int) -> float:
     one, several = (stranger_scores(features, people, size, photos, 0, probes) for photos in (1, PHOTOS))
     growth = Ranker(features, *assemble(features, people[:1]), "crc-rls", 0).scorer.growth
-    return float(np.quantile(several, 0.98) - np.quantile(one, 0.98)) / (growth(PHOTOS) - growth(1))
+    return float(np.quantile(several, 0.99) - np.quantile(one, 0.99)) / (growth(PHOTOS) - growth(1))
 
 
-def camera_scores(rows: list[np.ndarray], means: list[np.ndarray], lift: float) -> Iterator[float]:
-    """Each pass enrolled alone, and the other passes' track means against it."""
-    for i, enrolled in enumerate(rows):
-        ranker = Ranker("sface", *assemble("sface", [enrolled]), "crc-rls", lift)
-        yield from (ranker.lead(mean).score for j, mean in enumerate(means) if j != i)
+def camera_crowd(passes: list[np.ndarray], means: list[np.ndarray], lift: float, alone: Tail) -> int:
+    """Enrol each pass alone: how many LFW people would give the other passes' track means the same rate?"""
+    scores = []
+    for i, rows in enumerate(passes):
+        ranker = Ranker("sface", *assemble("sface", [rows]), "crc-rls", lift)
+        scores += [ranker.lead(mean).score for j, mean in enumerate(means) if j != i % len(means)]
+    return round(SAFETY * max(1, 1e-3 / alone.chance(fit_tail(scores, 1, 0.5).score(1e-3))))
 
 
 def fit_sface(arguments) -> dict:
@@ -56,17 +65,14 @@ def fit_sface(arguments) -> dict:
     files = faces.lfw_people(arguments.data, "fit") + [
         [f] for f in faces.lfw_strangers(arguments.data, "fit")
     ]
-    people = [rows for rows in faces.photo_rows(lens, files) if len(rows)]
+    people = unrelated([rows for rows in faces.photo_rows(lens, files) if len(rows)])
     lift, sizes = fit_lift("sface", people, 16, 20000), [1, 4, 16, 64, 256]
     tails = [upper_tail(stranger_scores("sface", people, size, PHOTOS, lift, 40000), size) for size in sizes]
     walks = faces.doorway_passes(lens, arguments.data)["fit"]
-    scores = camera_scores(
-        [faces.enrolled_from(lens, w) for w in walks], list(map(faces.track_mean, walks)), lift
-    )
-    # So few people pin a tail down poorly, so take one that is a standard error wider than fitted.
-    camera = fit_tail(np.array(list(scores)), 1, 0.5).widened(len(walks), 1)
-    crowd = 1e-3 / tails[0].chance(camera.score(1e-3)) - SAFETY
-    return entry(lift, sizes, tails) | {"camera_crowd": round(max(crowd, 0))}
+    rows, means = [faces.enrolled_from(lens, walk) for walk in walks], list(map(faces.track_mean, walks))
+    stills = [kept[i % len(kept), None] for i in range(12) for kept in rows]
+    crowds = [camera_crowd(passes, means, lift, tails[0]) for passes in (stills, rows)]
+    return entry(lift, sizes, tails) | {"camera_crowds": crowds}
 
 
 def fit_classic(arguments, features: FeatureKind) -> dict:
@@ -74,20 +80,17 @@ def fit_classic(arguments, features: FeatureKind) -> dict:
     lens = faces.open_lens(arguments.models, "classic", features)
     splits = (faces.orl_people, faces.yale_people, faces.lfw_people)
     sets = [faces.photo_rows(lens, split(arguments.data, "fit")) for split in splits]
-    lift = max(fit_lift(features, people, 4, 3000) for people in sets)
+    lift = min(fit_lift(features, people, 4, 3000) for people in sets)
     if features != "lbp":  # their tails differ too much from camera to camera to ship one
         return {"lift": round(lift, 4)}
     sizes = [1, 8]
-    tails = [
-        max(
-            (
-                upper_tail(stranger_scores(features, people, size, PHOTOS, lift, 8000), size)
-                for people in sets
-            ),
-            key=lambda tail: tail.score(DEEP),
-        )
-        for size in sizes
-    ]
+    tails = []
+    for size in sizes:
+        trials = itertools.product(sets, (1, PHOTOS))
+        fits = [
+            upper_tail(stranger_scores(features, people, size, n, lift, 6000), size) for people, n in trials
+        ]
+        tails.append(max(fits, key=lambda tail: tail.score(DEEP)))
     return entry(lift, sizes, tails)
 
 

@@ -105,7 +105,7 @@ def photo_rows(lens: Lens, people: list[list[Path]]) -> list[np.ndarray]:
 
 
 def passes(lens: Lens, video: Path) -> list[list[Shot]]:
-    """Each person's walk through a clip, in order of arrival. Faces are linked by position, frame to frame."""
+    """Each person's walk through a clip, in order of arrival. Faces are linked frame to frame."""
     continues = likeness(lens.recipe.features).continues
     walks: list[list[tuple[int, Shot]]] = []
     with av.open(str(video)) as container:

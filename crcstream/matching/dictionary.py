@@ -17,7 +17,7 @@ from crcstream.vision import occluders
 
 __all__ = ["Arrays", "Dictionary", "Shard", "assemble", "project", "sample_limit", "sample_rows", "summarise"]
 
-_TRIAL_PEOPLE = 96
+_TRIAL_PEOPLE = 64
 """The most people, and about the number of probes, in a gallery's trial of itself."""
 _TRIAL_SAMPLES = 12
 
@@ -76,7 +76,7 @@ def _own_tail(features: FeatureKind, roll: Roll) -> Arrays:
     ]
     folds = 2 if len(people) > 32 else 4
     probes_each, twin = max(1, _TRIAL_PEOPLE // len(people)), likeness(features).other_person(len(roll))
-    best = []
+    best, typical = [], []
     for fold in range(folds):
         shard = Shard.of([rows for i, rows in enumerate(people) if i % folds != fold])
         summaries = [summarise(features, shard)]
@@ -85,10 +85,11 @@ def _own_tail(features: FeatureKind, roll: Roll) -> Arrays:
         probes = np.concatenate([_spread(rows[:, 0], probes_each) for rows in people[fold::folds]])
         # Someone enrolled under two names is no stranger to themselves.
         strange = (probes @ shard.rows[:, 0].T).max(axis=1) < twin
-        best += [ranker.lead(probe).score for probe in probes[strange]]
+        scores = ranker.trial(probes[strange])
+        best, typical = best + scores[0], typical + scores[1]
     if len(best) < SELF_CALIBRATION_PEOPLE:
         return {}
-    tail = fit_tail(np.array(best), round(len(people) * (1 - 1 / folds)))
+    tail = fit_tail(best, round(len(people) * (1 - 1 / folds)), typical=typical)
     return {"own_tail": np.array([*tail, len(people)])}
 
 

@@ -29,7 +29,6 @@ _COMMON = 3.0
 _REPEAT_FROM, _REPEAT_TO = 0.75, 0.95
 """Between these cosines, two samples go from counting as two to counting as one."""
 
-_RESCORED = 16
 _CONTESTED = 4
 
 
@@ -84,6 +83,8 @@ def project(summaries: Sequence[Arrays]) -> Arrays:
 
 
 class Looks:
+    shortlisted = 16
+
     def __init__(self, roll: Roll, summaries: Sequence[Arrays], projection: Arrays) -> None:
         self._roll, self._summaries, self._whitener = roll, summaries, projection["whitener"]
 
@@ -97,9 +98,8 @@ class Looks:
         dual = self._whitener @ (probe @ self._whitener)
         return np.concatenate([summary["means"] @ dual for summary in self._summaries])
 
-    def contest(self, probe: np.ndarray, method: Method) -> tuple[np.ndarray, np.ndarray]:
-        """A few people, the method's choice first, and their scores."""
-        people = largest(self.closeness(probe), _RESCORED)
+    def contest(self, probe: np.ndarray, people: np.ndarray, method: Method) -> tuple[np.ndarray, np.ndarray]:
+        """The best few of these people, the method's choice first, and their scores."""
         places = map(self._roll.locate, people.tolist())
         atoms = np.array([self._summaries[shard]["atoms"][i] for shard, i in places])
         atoms = unit_rows(atoms.reshape(-1, len(probe)) @ self._whitener).reshape(atoms.shape)

@@ -45,11 +45,10 @@ class Matcher(Ranker):
         """`probe` is a float32 unit vector (d,)."""
         if not np.isfinite(probe).all() or not probe.any():
             return Ranking(0, 0.0, 1.0, False)
-        person, score, runner_up = self.lead(probe)
+        person, score, runner_up, growth = self.lead(probe)
+        risk, rival_risk = self.odds.risk(score, growth), self.odds.risk(runner_up, 0)
         close = score - runner_up < _RIVAL_SPREADS * self.odds.spread
-        return Ranking(
-            person, score, self.odds.risk(score), close and self.odds.risk(runner_up) < _RIVAL_RISK
-        )
+        return Ranking(person, score, risk, close and rival_risk < _RIVAL_RISK)
 
 
 def warm_up(features: FeatureKind, method: Method) -> None:

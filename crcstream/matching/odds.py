@@ -7,6 +7,7 @@ people as strangers to each other, and one from the site's strangers.
 import math
 from functools import cache
 from importlib import resources
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -32,8 +33,9 @@ class Shipped(msgspec.Struct, frozen=True):
     people: list[int] = []
     centres: list[float] = []
     spreads: list[float] = []
-    camera_crowd: float = 0.0
-    """Strangers on the enrolment camera are named as if this many more people were enrolled."""
+    camera_crowds: tuple[float, float] = (0, 0)
+    """Strangers on the enrolment camera are named as if this many more people were enrolled: for a person
+    with one sample, and for one with a great many."""
 
     def tail(self, people: int) -> Tail | None:
         if not self.people:
@@ -52,9 +54,19 @@ def shipped(features: FeatureKind) -> Shipped:
 
 
 def site_numbers(features: FeatureKind, people: int, tail: Tail, strangers: int) -> dict[str, float]:
-    """What is stored of a site's tail. It is relative to the shipped one, so it follows the gallery's size."""
+    """What is stored of a site's tail: relative to the shipped one, so it follows the gallery's size."""
     centre, spread = shipped(features).tail(people) or Tail(0, 1)
     return {"shift": (tail.centre - centre) / spread, "stretch": tail.spread / spread, "strangers": strangers}
+
+
+class _Say(NamedTuple):
+    tail: Tail
+    people: float
+    camera_crowds: tuple[float, float] = (0, 0)
+
+    def crowd(self, growth: float) -> float:
+        one, many = self.camera_crowds
+        return self.people + (one * (many / one) ** growth if one else 0)
 
 
 class Odds:
@@ -62,42 +74,41 @@ class Odds:
         self, features: FeatureKind, people: int, own: np.ndarray | None, site: dict[str, float] | None
     ) -> None:
         """`own` is the centre and spread of the gallery's own tail, and the number of people behind them."""
-        entry = shipped(features)
-        general = entry.tail(people)
-        self._says: list[tuple[Tail, float]] = []
-        if general:
-            self._says.append((general, SAFETY * people + entry.camera_crowd))
-        if own is not None:
-            tail, behind = Tail(float(own[0]), float(own[1])), int(own[2])
-            # Beside a shipped calibration it speaks up only when sure; alone, it errs on the safe side.
-            self._says.append(
-                (tail.widened(behind, -1), people) if general else (tail.widened(behind, 1), SAFETY * people)
-            )
+        entry, says = shipped(features), []
+        if general := entry.tail(people):
+            says.append(_Say(general, SAFETY * people, entry.camera_crowds))
+        local = [(Tail(float(own[0]), float(own[1])), int(own[2]))] if own is not None else []
         if site:
-            self._hear(site, general, people)
-        if not self._says:
+            tail, strangers = _site_tail(site, general)
+            if strangers >= OVERRULING_STRANGERS:
+                general, says, local = None, [], []
+            elif general:
+                says.append(_Say(tail, people))
+            if not general and strangers >= SITE_STRANGERS:
+                local.append((tail, strangers))
+        # Beside a shipped tail a local one speaks up only when sure; without, it errs on the safe side.
+        for tail, behind in local:
+            says.append(
+                _Say(tail.widened(behind, -2), people)
+                if general
+                else _Say(tail.widened(behind, 1.5), SAFETY * people)
+            )
+        if not says:
             raise GalleryError(
-                f"{features} features come with no calibration, and {people} enrolled is too few to make one: "
+                f"{features} features come with no calibration, and this gallery is too small to make one: "
                 f"enrol {SELF_CALIBRATION_PEOPLE} people, or run `crcstream calibrate --strangers PATH`"
             )
-        self.spread = max(tail.spread for tail, _ in self._says)
+        self._says = says
+        self.spread = says[0].tail.spread
 
-    def _hear(self, site: dict[str, float], general: Tail | None, people: int) -> None:
-        shift, stretch, strangers = (site.get(key, math.nan) for key in ("shift", "stretch", "strangers"))
-        if not (math.isfinite(shift + stretch + strangers) and stretch > 0 and strangers >= 1):
-            raise GalleryError("the gallery's calibration is damaged: run `crcstream calibrate --reset`")
-        centre, spread = general or Tail(0, 1)
-        tail = Tail(centre + shift * spread, stretch * spread)
-        if strangers >= OVERRULING_STRANGERS:
-            self._says = []
-        if self._says:
-            self._says.append((tail, people))
-        elif strangers >= SITE_STRANGERS:
-            self._says.append((tail.widened(int(strangers), 2), SAFETY * people))
+    def risk(self, score: float, growth: float) -> float:
+        """`growth` is that of the person who was matched."""
+        return -math.expm1(-max(say.crowd(growth) * say.tail.chance(score) for say in self._says))
 
-    def risk(self, score: float) -> float:
-        return -math.expm1(-max(crowd * tail.chance(score) for tail, crowd in self._says))
 
-    def threshold(self, rate: float) -> float:
-        """The score from which `risk` is at most `rate`."""
-        return max(tail.score(min(-math.log1p(-rate) / crowd, 0.5)) for tail, crowd in self._says)
+def _site_tail(site: dict[str, float], general: Tail | None) -> tuple[Tail, int]:
+    shift, stretch, strangers = (site.get(key, math.nan) for key in ("shift", "stretch", "strangers"))
+    if not (math.isfinite(shift + stretch + strangers) and stretch > 0 and strangers >= 1):
+        raise GalleryError("the gallery's calibration is damaged: run `crcstream calibrate --reset`")
+    centre, spread = general or Tail(0, 1)
+    return Tail(centre + shift * spread, stretch * spread), int(strangers)

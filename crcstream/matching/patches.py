@@ -21,7 +21,8 @@ _TRUSTED = round(0.7 * _PATCHES)
 _CONTESTED = 4
 _ATOMS = 6
 """Rows per person in a code. With no bound, hundreds of photos of one person could reconstruct anybody."""
-_SMOOTHNESS = 1.0
+_SMOOTHNESS = 0.75
+"""The power of a mean's coherence that brings strangers' means back below their single photos."""
 _DIMENSIONS = 150
 
 
@@ -46,6 +47,8 @@ def project(features: FeatureKind, shards: Sequence[Shard]) -> Arrays:
 class Patches:
     """A subspace only draws up the shortlist: projected on the gallery's faces, a stranger looks like one."""
 
+    shortlisted = _CONTESTED
+
     def __init__(self, roll: Roll, shards: Sequence[Shard], projection: Arrays) -> None:
         self._roll, self._shards, self._projection = roll, shards, projection
         counts = np.concatenate([np.diff(shard.offsets) for shard in shards]) * shards[0].rows.shape[1]
@@ -65,9 +68,8 @@ class Patches:
             cosines = np.concatenate([shard.rows.reshape(-1, len(probe)) @ probe for shard in self._shards])
         return np.maximum.reduceat(cosines, self._firsts)
 
-    def contest(self, probe: np.ndarray, method: Method) -> tuple[np.ndarray, np.ndarray]:
-        """A few people, the best first, and their scores."""
-        people = largest(self.closeness(probe), _CONTESTED)
+    def contest(self, probe: np.ndarray, people: np.ndarray, method: Method) -> tuple[np.ndarray, np.ndarray]:
+        """These people, the best first, and their scores."""
         groups = [self._roll.rows(person).reshape(-1, len(probe)) for person in people.tolist()]
         groups = [rows[largest(rows @ probe, _ATOMS)] for rows in groups]
         reconstruction = unit_rows(encode(method, groups, probe).sum(axis=0))

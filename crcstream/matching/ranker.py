@@ -16,6 +16,8 @@ class Lead(NamedTuple):
     score: float
     runner_up: float
     """The best score of anybody else; -1 if there is nobody."""
+    growth: float
+    """0 for a person with one sample, and more with more."""
 
 
 class Ranker:
@@ -41,10 +43,14 @@ class Ranker:
         """The `n` people closest to a unit probe (d,), closest first."""
         return largest(self.scorer.closeness(probe), n).tolist()
 
-    def lead(self, probe: np.ndarray) -> Lead:
-        people, scores = self.scorer.contest(probe, self._method)
-        first, *rest = (
-            score - self._lift * self.scorer.growth(len(self._roll.rows(person)))
-            for person, score in zip(people.tolist(), scores.tolist(), strict=True)
-        )
-        return Lead(int(people[0]), first, max(rest, default=-1.0))
+    def lead(self, probe: np.ndarray, among: list[int] | None = None) -> Lead:
+        candidates = np.array(among or self.shortlist(probe, self.scorer.shortlisted))
+        people, scores = self.scorer.contest(probe, candidates, self._method)
+        growths = [self.scorer.growth(len(self._roll.rows(person))) for person in people.tolist()]
+        first, *rest = (scores - self._lift * np.array(growths)).tolist()
+        return Lead(int(people[0]), first, max(rest, default=-1.0), growths[0])
+
+    def trial(self, probes: np.ndarray) -> tuple[list[float], list[float]]:
+        """For strangers (n, d), what `fit_tail` takes: best scores, and scores against each person in turn."""
+        typical = [self.lead(probe, [i % self.people]).score for i, probe in enumerate(probes)]
+        return [self.lead(probe).score for probe in probes], typical

@@ -5,6 +5,7 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 _KNEE = 4.0
 """Past this many spreads the tail is taken as exponential: real look-alikes are commoner than normal."""
@@ -12,6 +13,8 @@ _NORMAL = NormalDist()
 _AT_KNEE = _NORMAL.cdf(-_KNEE)
 _DECAY = _NORMAL.pdf(_KNEE) / _AT_KNEE
 _LEAST_SPREAD = 1e-3
+_SPREAD_ERROR = 0.3
+"""Over the root of their number: how much the spreads fitted to random sets of LFW people differ."""
 
 
 class Tail(NamedTuple):
@@ -29,20 +32,23 @@ class Tail(NamedTuple):
         return self.centre + z * self.spread
 
     def widened(self, strangers: int, errors: float) -> "Tail":
-        """Moved by that many standard errors, for a fit to that many different strangers."""
-        error = errors / math.sqrt(strangers)
-        # Most of the doubt is in the slope, and a fit pivots on its data, about a spread above the centre.
-        return Tail(self.centre, self.spread * math.exp(error / 2))
+        """With its spread moved by that many standard errors of a fit to that many different people."""
+        return Tail(self.centre, self.spread * math.exp(errors * _SPREAD_ERROR / math.sqrt(strangers)))
 
 
-def fit_tail(best: np.ndarray, people: int, share: float = 0.75) -> Tail:
-    """From strangers' best scores (n,) in a gallery of that many people, using the highest `share` of them.
+def fit_tail(best: ArrayLike, people: int, share: float = 0.75, typical: ArrayLike = ()) -> Tail:
+    """From the highest `share` of strangers' best scores in a gallery of that many people.
 
-    The best of N scores is below a value with the Nth power of one score's chance, so each rank has its z.
+    `typical` are their scores against one person taken blindly. With few strangers they steady the slope.
     """
-    scores = np.sort(best)
-    chances = -np.expm1(np.log((np.arange(len(scores)) + 0.5) / len(scores)) / people)
-    used = slice(int(len(scores) * (1 - share)), None)
-    z = np.array([Tail(0, 1).score(chance) for chance in chances[used].tolist()])
-    spread, centre = np.polyfit(z, scores[used], 1)
+    points = np.hstack([_quantiles(best, people, share), _quantiles(typical, 1, share)])
+    spread, centre = np.polyfit(*points, 1)
     return Tail(float(centre), max(float(spread), _LEAST_SPREAD))
+
+
+def _quantiles(best: ArrayLike, people: int, share: float) -> np.ndarray:
+    """Rows of z and score. The best of N is below a value with the Nth power of one score's chance."""
+    scores = np.sort(best)
+    ranks = np.arange(int(len(scores) * (1 - share)), len(scores))
+    chances = -np.expm1(np.log((ranks + 0.5) / max(len(scores), 1)) / people)
+    return np.array([[Tail(0, 1).score(chance) for chance in chances.tolist()], scores[ranks]])

@@ -19,7 +19,7 @@ GRID = (7, 6)
 """The classic features list this many rows and columns of patches, one whole patch after another."""
 
 GAUGE = 0.1
-"""Their last value is always this. In a mean of several, scaled to unit length, it shows how much cancelled."""
+"""Their last value is always this, so that a mean scaled to unit length still shows how much cancelled."""
 
 _INNER_FACE = np.s_[24:108, 20:92]
 """Brows to chin: hair and background would tell the classic features more about the room than the person."""
