@@ -17,7 +17,7 @@ from crcstream.vision import occluders
 
 __all__ = ["Arrays", "Dictionary", "Shard", "assemble", "project", "sample_limit", "sample_rows", "summarise"]
 
-_TRIAL_PEOPLE = 64
+_TRIAL_PEOPLE = 128
 """The most people, and about the number of probes, in a gallery's trial of itself."""
 _TRIAL_SAMPLES = 12
 
@@ -76,7 +76,8 @@ def _own_tail(features: FeatureKind, roll: Roll) -> Arrays:
     ]
     folds = 2 if len(people) > 32 else 4
     probes_each, twin = max(1, _TRIAL_PEOPLE // len(people)), likeness(features).other_person(len(roll))
-    best, typical = [], []
+    best: list[float] = []
+    typical: list[float] = []
     for fold in range(folds):
         shard = Shard.of([rows for i, rows in enumerate(people) if i % folds != fold])
         summaries = [summarise(features, shard)]

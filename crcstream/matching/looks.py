@@ -59,7 +59,7 @@ def _average(rows: Floats, offsets: Indices, out: Floats) -> None:
                 cosine = np.float32(0)
                 for c in range(d):
                     cosine += rows[i, 0, c] * rows[j, 0, c]
-                repeats += min(max((cosine - _REPEAT_FROM) / (_REPEAT_TO - _REPEAT_FROM), 0.0), 1.0)
+                repeats += min(max((float(cosine) - _REPEAT_FROM) / (_REPEAT_TO - _REPEAT_FROM), 0.0), 1.0)
             weight = np.float32(1 / max(repeats, 1.0))
             whole += weight
             for look in range(k):

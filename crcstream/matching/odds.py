@@ -26,6 +26,10 @@ OVERRULING_STRANGERS = 3000
 """With this many, a rate of 0.1% can be seen rather than extrapolated, and the site has the only say."""
 
 
+class Uncalibrated(GalleryError):
+    """Nothing says how well strangers match this gallery, so nobody can safely be named."""
+
+
 class Shipped(msgspec.Struct, frozen=True):
     """One entry of calibration.json, which `python -m benchmarks.fit_calibration` writes."""
 
@@ -94,7 +98,7 @@ class Odds:
                 else _Say(tail.widened(behind, 1.5), SAFETY * people)
             )
         if not says:
-            raise GalleryError(
+            raise Uncalibrated(
                 f"{features} features come with no calibration, and this gallery is too small to make one: "
                 f"enrol {SELF_CALIBRATION_PEOPLE} people, or run `crcstream calibrate --strangers PATH`"
             )
@@ -104,6 +108,10 @@ class Odds:
     def risk(self, score: float, growth: float) -> float:
         """`growth` is that of the person who was matched."""
         return -math.expm1(-max(say.crowd(growth) * say.tail.chance(score) for say in self._says))
+
+    def threshold(self, rate: float, growth: float) -> float:
+        """The score at which `risk` is `rate`."""
+        return max(say.tail.score(min(-math.log1p(-rate) / say.crowd(growth), 0.5)) for say in self._says)
 
 
 def _site_tail(site: dict[str, float], general: Tail | None) -> tuple[Tail, int]:

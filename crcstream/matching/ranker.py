@@ -51,6 +51,6 @@ class Ranker:
         return Lead(int(people[0]), first, max(rest, default=-1.0), growths[0])
 
     def trial(self, probes: np.ndarray) -> tuple[list[float], list[float]]:
-        """For strangers (n, d), what `fit_tail` takes: best scores, and scores against each person in turn."""
+        """What `fit_tail` takes for strangers (n, d): best scores, and scores against each person in turn."""
         typical = [self.lead(probe, [i % self.people]).score for i, probe in enumerate(probes)]
         return [self.lead(probe).score for probe in probes], typical

@@ -41,8 +41,8 @@ def fit_tail(best: ArrayLike, people: int, share: float = 0.75, typical: ArrayLi
 
     `typical` are their scores against one person taken blindly. With few strangers they steady the slope.
     """
-    points = np.hstack([_quantiles(best, people, share), _quantiles(typical, 1, share)])
-    spread, centre = np.polyfit(*points, 1)
+    z, scores = np.hstack([_quantiles(best, people, share), _quantiles(typical, 1, share)])
+    spread, centre = np.polyfit(z, scores, 1)
     return Tail(float(centre), max(float(spread), _LEAST_SPREAD))
 
 
