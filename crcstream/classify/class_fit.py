@@ -11,6 +11,7 @@ from crcstream.classify.simd import LANES, fma, load, splat, store, total
 
 # Keeps the relative residual of a class with no share in the code finite.
 _SHORTEST_CODE = 1e-18
+_NO_GAINS = frozen([])
 
 
 class ClassFit(NamedTuple):
@@ -94,36 +95,46 @@ def _drain(share: Floats, y: Floats) -> tuple[float, float]:
     return total(agreement), total(energy)
 
 
-def residuals(samples: Floats, offsets: Indices, targets: Floats, codes: Floats, relative: bool) -> Floats:
-    """‖target − Xᵢαᵢ‖, over ‖αᵢ‖ if `relative`, for targets (q, d) and codes (q, n) -> (q, c)."""
-    out = np.empty((len(codes), len(offsets) - 1), np.float32)
-    _residuals(*_checked(samples, offsets, targets, codes), relative, False, out)
-    return out
+def residuals(
+    samples: Floats,
+    offsets: Indices,
+    targets: Floats,
+    codes: Floats,
+    relative: bool,
+    gains: Floats = _NO_GAINS,
+) -> Floats:
+    """‖target − Xᵢαᵢ‖, over ‖αᵢ‖ if `relative`, for targets (q, d) and codes (q, n) -> (q, c).
 
-
-def least_relative_residual(samples: Floats, offsets: Indices, targets: Floats, codes: Floats) -> Indices:
-    """The argmin of the relative `residuals` for unit samples, reading only the classes that can win."""
-    out = np.empty((len(codes), len(offsets) - 1), np.float32)
-    _residuals(*_checked(samples, offsets, targets, codes), True, True, out)
-    return out.argmin(axis=1)
-
-
-def _checked(samples: Floats, offsets: Indices, targets: Floats, codes: Floats) -> tuple[np.ndarray, ...]:
+    Given `class_gains`, a class whose relative residual cannot be the least is not read, and gets infinity.
+    """
     if targets.shape != (len(codes), samples.shape[1]) or codes.shape[1] != len(samples):
         raise ValueError(
             f"targets {targets.shape} and codes {codes.shape} do not fit samples {samples.shape}"
         )
-    return frozen(samples), frozen(offsets, np.int64), frozen(targets), frozen(codes)
+    out = np.empty((len(codes), len(offsets) - 1), np.float32)
+    problem = frozen(samples), frozen(offsets, np.int64), frozen(targets), frozen(codes)
+    _residuals(*problem, relative, frozen(gains), out)
+    return out
+
+
+def class_gains(samples: Floats, offsets: Indices) -> Floats:
+    """Each class's largest ‖Xᵢα‖ / ‖α‖."""
+    grams = (
+        rows @ rows.T if len(rows) < rows.shape[1] else rows.T @ rows
+        for rows in np.split(samples, offsets[1:-1])
+    )
+    return frozen(np.sqrt([abs(np.linalg.eigvalsh(gram)[-1]) for gram in grams]))
 
 
 @kernel
 def _residuals(
-    X: Floats, offsets: Indices, Y: Floats, codes: Floats, relative: bool, prune: bool, out: Floats
+    X: Floats, offsets: Indices, Y: Floats, codes: Floats, relative: bool, gains: Floats, out: Floats
 ) -> None:
     classes = len(offsets) - 1
     for c in range(classes):
         if not 0 <= offsets[c] <= offsets[c + 1] <= len(X):
             raise ValueError("offsets must rise from 0 to the number of samples")
+    prune = relative and len(gains) == classes
     misfit, lengths = scratch(X.shape[1]), scratch(classes)
     for q in range(len(Y)):
         y, code = Y[q], codes[q]
@@ -136,8 +147,8 @@ def _residuals(
         # The class with the longest code nearly always wins, so trying it first rules out the most.
         for turn in range(classes):
             c = heaviest if turn == 0 else turn - (turn <= heaviest)
-            # ‖y − Xᵢαᵢ‖ ≥ ‖y‖ − √nᵢ‖αᵢ‖; the margin covers rounding.
-            if prune and y_length > lengths[c] * (best + np.sqrt(offsets[c + 1] - offsets[c])) * 1.01:
+            # ‖y − Xᵢαᵢ‖ ≥ ‖y‖ − gainᵢ·‖αᵢ‖; the margin covers rounding.
+            if prune and y_length > lengths[c] * (best + gains[c]) * 1.001:
                 out[q, c] = np.inf
                 continue
             for k in range(len(y)):

@@ -21,13 +21,11 @@ from crcstream.classify.arrays import (
     scratch,
     vector,
 )
-from crcstream.classify.products import add_rows, clear, dot_rows, multiply, squared_length
+from crcstream.classify.products import add_rows, dot_rows, squared_length
 from crcstream.classify.simd import LANES, fma, load, splat, total
-from crcstream.classify.spectrum import Spectrum
 
 # A sample weighted e^40 is as good as excluded, and float32 still has room to multiply by it.
 _LARGEST_EXPONENT = 40.0
-_RELAXATION = 1.8
 
 
 def lgsr_code(
@@ -42,11 +40,11 @@ def lgsr_code(
 ) -> Floats:
     """LGSR's α (n,) for one query (d,) over samples (n, d), with nothing prepared: for a shortlist.
 
-    It is an accelerated proximal gradient. For many queries on the same samples, `GroupCoder` is faster.
+    It is an accelerated proximal gradient. For many queries on the same samples, `group_admm` is faster.
     """
     samples = frozen(samples)
     query = vector(query, samples.shape[1], "query")
-    weights = _locality(samples, query, alpha_locality, sigma)
+    weights = locality_weights(samples, query, alpha_locality, sigma)
     code = np.zeros(len(samples), np.float32)
     # ‖X‖² in the Frobenius norm bounds the curvature, and costs no eigenvalue.
     if curvature := 2 * float(np.vdot(samples, samples)):
@@ -55,40 +53,7 @@ def lgsr_code(
     return code
 
 
-class GroupCoder:
-    """LGSR by ADMM on the samples' spectrum, which serves any penalty ρ: an iteration reads XᵀU once."""
-
-    def __init__(self, samples: Floats, offsets: Indices) -> None:
-        spectrum = Spectrum.from_samples(samples).aligned()
-        self._samples, self._offsets = frozen(samples), class_offsets(offsets, len(samples))
-        self._energies, self._axes = spectrum.energies, frozen(spectrum.basis.T)
-        self._scores = spectrum.scores(samples)
-
-    def encode(
-        self,
-        queries: Floats,
-        alpha_group: float,
-        alpha_locality: float,
-        sigma: float,
-        tolerance: float,
-        iterations: int,
-    ) -> tuple[Floats, Indices]:
-        """Queries (q, d) -> codes (q, n), and the iterations that each took."""
-        codes, taken = (
-            np.zeros((len(queries), len(self._samples)), np.float32),
-            np.empty(len(queries), np.int64),
-        )
-        for q, query in enumerate(frozen(queries)):
-            projected = multiply(self._axes, query[None])[0]
-            weights = _locality(self._samples, query, alpha_locality, sigma)
-            # ADMM converges for any ρ, and fastest when ρ is in scale with the penalties.
-            rho = max(30 * float(alpha_group) + 10 * float(weights.min()), 1e-6)
-            problem = self._scores, self._energies, self._offsets, projected, float(alpha_group), weights
-            taken[q] = _split(*problem, rho, float(tolerance), int(iterations), codes[q])
-        return codes, taken
-
-
-def _locality(samples: Floats, query: Floats, alpha: float, sigma: float) -> Floats:
+def locality_weights(samples: Floats, query: Floats, alpha: float, sigma: float) -> Floats:
     """λ₂d², (n,)."""
     distances = np.zeros(len(samples), np.float32)
     if alpha:
@@ -109,7 +74,7 @@ def _distances(X: Floats, y: Floats, out: Floats) -> None:
 
 
 @routine(VECTOR, VECTOR, INDEX, INDEX, REAL, REAL, OUTPUT)
-def _shrink(q: Floats, W: Floats, start: int, stop: int, lam: float, rho: float, b: Floats) -> None:
+def shrink(q: Floats, W: Floats, start: int, stop: int, lam: float, rho: float, b: Floats) -> None:
     """b = argmin ρ/2·‖b − q‖² + λ‖b‖ + ΣWⱼbⱼ², over one class's start:stop."""
     zero, one, two = np.float32(0), np.float32(1), np.float32(2)
     span = range(np.uint64(start), np.uint64(stop))
@@ -140,43 +105,6 @@ def _shrink(q: Floats, W: Floats, start: int, stop: int, lam: float, rho: float,
 
 
 @kernel
-def _split(
-    B: Floats,
-    s2: Floats,
-    offsets: Indices,
-    projected: Floats,
-    lam: float,
-    W: Floats,
-    rho: float,
-    tolerance: float,
-    iterations: int,
-    b: Floats,
-) -> int:
-    """Over-relaxed ADMM in its Douglas-Rachford form, with B = XᵀU. The state is q; b is its shrinkage."""
-    n, r = B.shape
-    q, v, a = scratch(n), scratch(n), scratch(n)
-    fitted, dual = scratch(r), scratch(r)
-    for iteration in range(iterations):
-        # The ridge step from v is α = v + B·dual.
-        for k in range(r):
-            dual[k] = (projected[k] - fitted[k]) / (s2[k] + np.float32(rho / 2))
-        clear(fitted)
-        for c in range(len(offsets) - 1):
-            start, stop = offsets[c], offsets[c + 1]
-            dot_rows(B, start, stop, dual, a)
-            for j in range(np.uint64(start), np.uint64(stop)):
-                a[j] += v[j] - b[j]
-                q[j] += np.float32(_RELAXATION) * a[j]
-            _shrink(q, W, start, stop, lam, rho, b)
-            for j in range(np.uint64(start), np.uint64(stop)):
-                v[j] = b[j] + b[j] - q[j]
-            add_rows(B, start, stop, v, fitted)
-        if squared_length(a, 0, n) <= tolerance**2 * squared_length(q, 0, n):
-            return iteration + 1
-    return iterations
-
-
-@kernel
 def _descend(
     X: Floats,
     offsets: Indices,
@@ -200,7 +128,7 @@ def _descend(
         for j in range(n):
             q[j] = point[j] - np.float32(2 / curvature) * q[j]
         for c in range(len(offsets) - 1):
-            _shrink(q, W, offsets[c], offsets[c + 1], lam, curvature, b)
+            shrink(q, W, offsets[c], offsets[c + 1], lam, curvature, b)
         moved = uphill = 0.0
         for j in range(n):
             moved += (point[j] - b[j]) ** 2

@@ -9,13 +9,15 @@ import numpy as np
 from crcstream.evaluation.faces import grey, resize
 
 
-def sample_picture(name: str = "china.jpg") -> np.ndarray:
-    """The middle square, in BGR, of one of the two photographs that scikit-learn installs."""
-    from sklearn.datasets import load_sample_image
-
-    picture = cv2.cvtColor(load_sample_image(name), cv2.COLOR_RGB2BGR)
-    margin = (picture.shape[1] - len(picture)) // 2
-    return picture[:, margin : margin + len(picture)]
+def texture() -> np.ndarray:
+    """The default occluder, in BGR: mid-grey noise whose amplitude falls as 1/frequency, like a photograph's."""
+    side, mean, deviation = 128, 128, 42
+    frequency = np.hypot(*np.meshgrid(np.fft.fftfreq(side), np.fft.fftfreq(side)))
+    frequency[0, 0] = np.inf
+    noise = np.fft.ifft2(np.fft.fft2(np.random.default_rng(0).normal(size=(side, side))) / frequency).real
+    return cv2.cvtColor(
+        np.clip(mean + deviation * noise / noise.std(), 0, 255).astype(np.uint8), cv2.COLOR_GRAY2BGR
+    )
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Damage:
         short = max(1, min(round(area**0.5), height, width))
         long = max(1, min(round(area / short), max(height, width)))
         rows, columns = (long, short) if height >= width else (short, long)
-        picture = sample_picture() if self.picture is None else self.picture
+        picture = texture() if self.picture is None else self.picture
         block = resize(grey(picture) if crops.ndim == 3 else picture, (columns, rows))
         for crop in spoilt:
             top, left = rng.integers(height - rows + 1), rng.integers(width - columns + 1)

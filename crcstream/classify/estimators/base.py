@@ -111,6 +111,13 @@ class CollaborativeClassifier(ResidualClassifier):
     # Whether each residual is divided by the length of the class's code.
     _relative: ClassVar[bool] = False
 
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn samples (n, d) and their labels (n,)."""
+        super().fit(X, y)
+        if self._relative:
+            self._gains = class_fit.class_gains(self.samples_, self.offsets_)
+        return self
+
     def encode(self, X: ArrayLike) -> Floats:
         """The code α of each query, (q, n), with columns in the order that `fit` was given the samples."""
         return self._chunked(lambda queries: self._encode(queries)[0][:, self._position], X)
@@ -133,7 +140,9 @@ class CollaborativeClassifier(ResidualClassifier):
         if not self._relative:
             return super()._best(queries)
         codes, targets = self._encode(queries)
-        return class_fit.least_relative_residual(self.samples_, self.offsets_, targets, codes)
+        return class_fit.residuals(self.samples_, self.offsets_, targets, codes, True, self._gains).argmin(
+            axis=1
+        )
 
 
 def decisions(scores: np.ndarray) -> np.ndarray:

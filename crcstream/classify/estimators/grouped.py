@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from crcstream.classify.arrays import Floats
 from crcstream.classify.estimators.base import CollaborativeClassifier
-from crcstream.classify.group import GroupCoder
+from crcstream.classify.group_admm import GroupCoder
 from crcstream.classify.spectrum import Spectrum
 
 
@@ -22,8 +22,8 @@ class _Grouped(CollaborativeClassifier):
         """λ₁, λ₂ and σ."""
 
     def _prepare(self) -> None:
-        self._settings = *self._penalties(), self._number("tol", least=0), self._count("iterations")
-        self._coder = GroupCoder(self.samples_, self.offsets_)
+        limits = self._number("tol", least=0), self._count("iterations")
+        self._coder = GroupCoder(self.samples_, self.offsets_, *self._penalties(), *limits)
 
     def _sigma(self) -> float:
         """Sets `sigma_`. The paper's default is the samples' standard deviation along their dominant axis."""
@@ -37,8 +37,8 @@ class _Grouped(CollaborativeClassifier):
         return self.sigma_
 
     def _encode(self, queries: Floats) -> tuple[Floats, Floats]:
-        codes, taken = self._coder.encode(queries, *self._settings)
-        if taken.max() == self._settings[-1]:
+        codes, converged = self._coder.encode(queries)
+        if not converged:
             message = f"{type(self).__name__} did not converge on every query; raise iterations or tol"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return codes, queries
@@ -55,7 +55,7 @@ class LGSR(_Grouped):
         alpha_group: float = 0.1,
         alpha_locality: float = 0.5,
         sigma: float | None = None,
-        tol: float = 1e-4,
+        tol: float = 5e-5,
         iterations: int = 2000,
     ) -> None:
         self.alpha_group = alpha_group
@@ -71,7 +71,7 @@ class LGSR(_Grouped):
 class GroupSRC(_Grouped):
     """Group-lasso SRC: LGSR without locality. `alpha` is λ₁."""
 
-    def __init__(self, alpha: float = 0.1, tol: float = 1e-4, iterations: int = 2000) -> None:
+    def __init__(self, alpha: float = 0.1, tol: float = 5e-5, iterations: int = 2000) -> None:
         self.alpha = alpha
         self.tol = tol
         self.iterations = iterations
@@ -84,7 +84,7 @@ class LLC(_Grouped):
     """Locality-constrained linear coding: LGSR without groups. `alpha` is λ₂."""
 
     def __init__(
-        self, alpha: float = 0.5, sigma: float | None = None, tol: float = 1e-4, iterations: int = 2000
+        self, alpha: float = 0.5, sigma: float | None = None, tol: float = 5e-5, iterations: int = 2000
     ) -> None:
         self.alpha = alpha
         self.sigma = sigma

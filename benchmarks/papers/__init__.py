@@ -1,0 +1,1 @@
+"""The experiments of the CRC and LGSR papers, with the published figures beside ours."""
