@@ -24,6 +24,8 @@ from crcstream.vision.recipes import Models, make_recipe
 
 ROOT = Path(__file__).parents[2]
 REPORTED_PEOPLE = 100
+RATE = 0.001
+"""The default false-name rate."""
 
 
 def parser(description: str) -> argparse.ArgumentParser:
@@ -36,6 +38,14 @@ def parser(description: str) -> argparse.ArgumentParser:
 def open_lens(models: Path, preset: Preset, features: FeatureKind | None = None) -> Lens:
     cv2.setNumThreads(1)
     return Lens(make_recipe(preset, features, Models(models)), Models(models))
+
+
+def share(outcomes: Sequence[bool]) -> str:
+    return f"{np.mean(outcomes):.2%} ({np.sum(outcomes):,} of {len(outcomes):,})" if len(outcomes) else "-"
+
+
+def shuffled(items: Sequence, rng: np.random.Generator) -> list:
+    return [items[i] for i in rng.permutation(len(items))]
 
 
 def _folders(root: Path) -> list[list[Path]]:

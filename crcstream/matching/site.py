@@ -56,7 +56,7 @@ def fit_site(
     strangers = _different(probes[kept], likeness(features).same)
     if not general and strangers < SITE_STRANGERS:
         raise InputError(
-            f"{features} features need at least {SITE_STRANGERS} different strangers, and these are {strangers}"
+            f"{features} features need at least {SITE_STRANGERS} different strangers, not {strangers}"
         )
     best, typical = ranker.trial(probes[kept])
     tail = general if general and strangers < _FIT_FROM else fit_tail(best, people, typical=typical)
