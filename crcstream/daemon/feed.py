@@ -37,7 +37,7 @@ class Feed:
         self,
         context: zmq.Context,
         settings: Settings,
-        replay: str,
+        folder: Path,
         names: Callable[[], Mapping[str, str]],
         guard: Guard | None,
     ) -> None:
@@ -49,12 +49,14 @@ class Feed:
         self._pending: list[tuple[Event, float, str | None]] = []
         self._failing: set[str] = set()
         self._heartbeat_at = self._pruned_at = 0.0
-        self._replay = settings.replay or replay
+        self._replay = settings.replay or f"ipc://{folder}/replay"
         # XPUB is a PUB that also hears who subscribes, so a newcomer can be greeted with a heartbeat.
         self.socket = new_socket(context, zmq.XPUB, 4096, SUBSCRIBER_QUEUE)
         self.socket.xpub_verbose = True
         self.desk = Desk(context, Replay | Present, self._answer)
         self._remote: list[tuple[zmq.Socket, str]] = []
+        # For the daemon's own subscribers, which have no key: bound before the socket may come to need one.
+        bind(self.socket, f"ipc://{folder}/feed")
         self._bind(self.socket, settings.feed, guard)
         self._bind(self.desk.socket, self._replay, guard)
         self._file = _open_events(settings.events)

@@ -71,19 +71,31 @@ class Daemon:
         context = zmq.Context()
         stack.callback(context.destroy)
         remote = settings.listen or any(leaves_machine(e) for e in (settings.feed, settings.replay) if e)
-        self._guard = stack.enter_context(closing(Guard(context, settings.keyring))) if remote else None
-        self._supervisor = stack.enter_context(closing(Supervisor()))
-        self._planner = Planner(f"ipc://{folder}/work")
+        keyring = settings.keyring if remote else None
+        self._guard = stack.enter_context(closing(Guard(context, keyring))) if remote or settings.ray else None
+        peers = Peers(context, f"ipc://{folder}/work", self._guard)
+        if settings.listen:
+            peers.listen(settings.listen)
+        self._supervisor, self._planner = self._hire(peers, f"ipc://{folder}/work")
+        stack.callback(self._supervisor.close)
         gallery = CurrentGallery(settings.gallery)
-        feed = Feed(context, settings, f"ipc://{folder}/replay", lambda: gallery.snapshot.names, self._guard)
+        feed = Feed(context, settings, folder, lambda: gallery.snapshot.names, self._guard)
         stack.callback(feed.close)
         feed.listeners += self._listeners
-        peers = Peers(context, f"ipc://{folder}/work", settings.listen, self._guard)
         self._broker = Broker(settings, gallery, peers, feed)
         self._control = ControlDesk(context, self._broker, self._supervisor)
         bind(self._control.desk.socket, f"ipc://{folder}/control")
         (settings.gallery / POINTER).write_text(f"ipc://{folder}/control")
         self._supervisor.arrange(self._plan(settings))
+
+    def _hire(self, peers: Peers, local: str) -> tuple[Supervisor, Planner]:
+        if not (self._settings.ray and self._guard):
+            return Supervisor(), Planner(local)
+        from crcstream.daemon.cluster import RaySupervisor
+
+        supervisor = RaySupervisor(self._settings.ray)
+        keys = [self._guard.issue("ingest"), self._guard.issue("worker")]
+        return supervisor, Planner(peers.listen(f"tcp://{supervisor.host}:*"), keys)
 
     def _plan(self, settings: Settings) -> list[Orders]:
         return (
