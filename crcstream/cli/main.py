@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from crcstream.cli import enroll, gallery, identify, keys, operate, serve, watch
+from crcstream.cli import console, enroll, gallery, identify, keys, operate, serve, watch
 from crcstream.errors import CrcstreamError
 
 app = typer.Typer(
@@ -41,6 +41,9 @@ for command in (
     watch.watch,
     watch.history,
     operate.status,
+    console.console,
+    operate.doctor,
+    operate.init,
     operate.models,
     serve.ingest,
     serve.worker,

@@ -1,0 +1,1 @@
+"""The HTTP API, one resource to a module."""
