@@ -60,12 +60,18 @@ def serve(
     events: Annotated[
         str | None, Option(metavar="FILE", help="Also append events as JSON lines; - is standard output.")
     ] = None,
+    annotate: Annotated[
+        Path | None, Option(metavar="OUT.mp4", help="Also write a file source with boxes and names.")
+    ] = None,
     console: Console = None,
     no_console: Annotated[
         bool, Option("--no-console", help="Run without the console and the HTTP API.")
     ] = False,
     listen: Annotated[
         str | None, Option(metavar="ENDPOINT", help="Let ingest and workers on other hosts join.")
+    ] = None,
+    ray: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run ingest and workers on Ray; `local` starts it.")
     ] = None,
     preset: PresetName = None,
     features: FeatureName = None,
@@ -93,8 +99,16 @@ def serve(
         events=events,
         console="off" if no_console else console,
         listen=listen,
+        ray=ray,
     )
-    Daemon(load).run()
+    if annotate:
+        from crcstream.outputs.annotate import Annotation
+
+        annotation = Annotation(load(), annotate)
+        Daemon(load, [annotation.hear]).run()
+        annotation.write()
+    else:
+        Daemon(load).run()
 
 
 def ingest(
