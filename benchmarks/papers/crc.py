@@ -1,4 +1,4 @@
-"""Zhang, Yang, Feng, Ma and Zhang, "Collaborative Representation based Classification for Face Recognition"."""
+"""Zhang et al., "Collaborative Representation based Classification for Face Recognition"."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,8 +17,6 @@ from crcstream.evaluation.splits import draw_split
 Published = dict[str, Sequence[float] | None]
 
 EIGENFACES = Features("eigenfaces", (300,), YALE_SIZE)
-THOROUGH = "r-crc:alpha=3,iterations=40,growth=1.15"
-"""Chosen on other images: Subset 1 enrolled, Subset 2 as probes, and another occluding picture."""
 
 
 def table_6(data: Path) -> None:
@@ -79,7 +77,6 @@ def table_11(data: Path) -> None:
         "crc-rls": (100, 100, 95.8, 85.7, 72.8, 59.2),
         "r-crc:alpha=0.1": robust,
         "r-crc": robust,
-        THOROUGH: robust,
         "blocks-crc-rls": None,
         "blocks-r-crc": None,
     }
@@ -90,7 +87,7 @@ def table_11(data: Path) -> None:
     for name in ("flower.jpg", "china.jpg"):
         picture = load_sample_image(name)[:, 106:533, ::-1].copy()  # the middle square, in BGR
         damages = [Damage("occlusion", share, picture) for share in shares[3:]]
-        methods: Published = dict.fromkeys(["nn", "r-crc", THOROUGH, "blocks-r-crc"])
+        methods: Published = dict.fromkeys(["nn", "r-crc", "blocks-r-crc"])
         _damage_table(f"Table 11 with scikit-learn's {name} as the occluder", data, methods, damages)
 
 
@@ -102,7 +99,7 @@ def table_12(data: Path) -> None:
         "r-src": (100, 100, 100, 100, 100, 100, 99.3, 90.7, 37.5, 7.1),
         "crc-rls": (100, 100, 100, 99.8, 98.9, 96.4, 79.9, 45.7, 13.2, 4.2),
         "r-crc": robust,
-        THOROUGH: robust,
+        "r-crc:iterations=15,growth=1.4": robust,
     }
     damages = [Damage("corruption", tenths / 10) for tenths in range(10)]
     _damage_table("Table 12: Yale B, by share of pixels corrupted", data, published, damages)

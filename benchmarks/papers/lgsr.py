@@ -1,4 +1,4 @@
-"""Chao, Yeh, Chen, Lee and Wang, "Locality-constrained group sparse representation for robust face recognition".
+"""Chao et al., "Locality-constrained group sparse representation for robust face recognition".
 
 The paper reports each method at its best λ. Here that λ is chosen on splits other than the reported ones.
 """

@@ -33,7 +33,7 @@ def r_crc(data: Path) -> Iterator[list[str]]:
 
     RobustCRC().fit(samples[:40], problem.labels[:40]).predict(queries[:1])  # loads the kernels
     tracemalloc.start()
-    ours = RobustCRC().fit(samples, problem.labels)
+    ours = RobustCRC(iterations=15, growth=1.4).fit(samples, problem.labels)
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     peer = papers.RobustCrc(

@@ -1,4 +1,4 @@
-"""The lasso, the group lasso and LGSR, from the query to its code, with each side's worst excess objective."""
+"""The lasso, the group lasso and LGSR, from query to code, with each side's worst excess objective."""
 
 import time
 from collections.abc import Iterator

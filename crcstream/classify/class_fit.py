@@ -34,53 +34,34 @@ def fit_from_dual(
     `samples` is (n, d), class i being rows offsets[i]:offsets[i + 1]; `target` (y, or y − ê) and `dual`
     are (d,). With `classes`, only those classes are read, and the result is in their order.
     """
-    return _fit(frozen(samples), offsets, target, dual, True, classes)
-
-
-def fit_from_code(samples: ArrayLike, offsets: ArrayLike, target: ArrayLike, code: ArrayLike) -> ClassFit:
-    """The same for an explicit code α, (n,)."""
-    return _fit(frozen(samples), offsets, target, code, False, None)
-
-
-def _fit(
-    samples: Floats,
-    offsets: ArrayLike,
-    target: ArrayLike,
-    weights: ArrayLike,
-    is_dual: bool,
-    classes: ArrayLike | None,
-) -> ClassFit:
-    n, d = samples.shape
-    bounds = frozen(offsets, np.int64)
+    samples, bounds = frozen(samples), frozen(offsets, np.int64)
     starts, stops = bounds[:-1], bounds[1:]
     if classes is not None:
         chosen = np.asarray(classes, np.int64)
         starts, stops = frozen(starts[chosen], np.int64), frozen(stops[chosen], np.int64)
-    weights = vector(weights, d, "dual") if is_dual else vector(weights, n, "code")
-    out = np.empty((3, len(starts)), np.float32)
-    _fit_classes(samples, starts, stops, vector(target, d, "target"), weights, is_dual, out)
+    out, d = np.empty((3, len(starts)), np.float32), samples.shape[1]
+    _fit_classes(samples, starts, stops, vector(target, d, "target"), vector(dual, d, "dual"), out)
     return ClassFit(out[0], out[1], out[2])
 
 
 @kernel
-def _fit_classes(
-    X: Floats, starts: Indices, stops: Indices, y: Floats, weights: Floats, is_dual: bool, out: Floats
-) -> None:
-    for c in range(len(starts)):
-        if not 0 <= starts[c] <= stops[c] <= len(X):
-            raise ValueError("offsets must rise from 0 to the number of samples")
+def _fit_classes(X: Floats, starts: Indices, stops: Indices, y: Floats, w: Floats, out: Floats) -> None:
+    _check_ranges(starts, stops, len(X))
     share, code = scratch(X.shape[1]), np.empty(len(X), np.float32)
     for c in range(len(starts)):
         start, stop = starts[c], stops[c]
-        if is_dual:
-            for i in range(start, stop, STRIP):
-                dot_rows(X, i, min(i + STRIP, stop), weights, code)
-                add_rows(X, i, min(i + STRIP, stop), code, share)
-            out[2, c] = squared_length(code, start, stop)
-        else:
-            add_rows(X, start, stop, weights, share)
-            out[2, c] = squared_length(weights, start, stop)
+        for i in range(start, stop, STRIP):
+            dot_rows(X, i, min(i + STRIP, stop), w, code)
+            add_rows(X, i, min(i + STRIP, stop), code, share)
+        out[2, c] = squared_length(code, start, stop)
         out[0, c], out[1, c] = _drain(share, y)
+
+
+@kernel
+def _check_ranges(starts: Indices, stops: Indices, samples: int) -> None:
+    for c in range(len(starts)):
+        if not 0 <= starts[c] <= stops[c] <= samples:
+            raise ValueError("offsets must rise from 0 to the number of samples")
 
 
 @kernel
@@ -131,9 +112,7 @@ def _residuals(
     X: Floats, offsets: Indices, Y: Floats, codes: Floats, relative: bool, gains: Floats, out: Floats
 ) -> None:
     classes = len(offsets) - 1
-    for c in range(classes):
-        if not 0 <= offsets[c] <= offsets[c + 1] <= len(X):
-            raise ValueError("offsets must rise from 0 to the number of samples")
+    _check_ranges(offsets[:-1], offsets[1:], len(X))
     prune = relative and len(gains) == classes
     misfit, lengths = scratch(X.shape[1]), scratch(classes)
     for q in range(len(Y)):

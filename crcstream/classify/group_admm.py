@@ -1,7 +1,7 @@
 """LGSR by over-relaxed ADMM, for many queries on the same samples.
 
 In the Douglas-Rachford form the state is q, the code b is its shrinkage, and the ridge step starts from
-v = 2b − q. With B = XᵀU that step is α = v + B·(Uᵀy − Bᵀv) / (s² + ρ/2), so one spectrum serves any penalty ρ.
+v = 2b − q. With B = XᵀU that step is α = v + B·(Uᵀy − Bᵀv) / (s² + ρ/2), so one spectrum serves any ρ.
 """
 
 import numpy as np
@@ -40,8 +40,7 @@ class GroupCoder:
         queries = frozen(queries)
         projected = multiply(self._axes, queries)
         weights = np.array([locality_weights(self._samples, y, self._locality, self._sigma) for y in queries])
-        # ADMM converges for any ρ, and fastest when ρ is in scale with the penalties.
-        rho = np.maximum(30 * self._group + 10 * weights.min(axis=1), 1e-6)
+        rho = _penalty(self._group, weights)
         damping = self._energies + rho[:, None] / 2
         states = np.zeros((3, *weights.shape), np.float32)
         problem = self._offsets, self._group, self._tolerance
@@ -57,6 +56,13 @@ class GroupCoder:
             for i in live
         ]
         return states[2], all(finished)
+
+
+def _penalty(group: float, weights: Floats) -> Floats:
+    """ρ for each query. ADMM converges for any; these factors make it soonest on ORL and Yale B features."""
+    # The best ρ lies between the least curvature and a typical one, which unit samples keep to about 1.
+    least, typical = weights.min(axis=1), np.minimum(np.median(weights, axis=1), 1)
+    return np.maximum(30 * group + np.maximum(4 * least, 6 * np.sqrt(least * typical)), 1e-6)
 
 
 @kernel

@@ -35,7 +35,7 @@ from crcstream.classify.products import (
 from crcstream.classify.simd import LANES
 from crcstream.classify.spectrum import Spectrum
 
-# R-SRC's penalty on its copy of α, as a multiple of λμ. Any value converges; this one does so soonest on faces.
+# R-SRC's penalty on its copy of α, as a multiple of λμ. Any value converges; this one soonest on faces.
 _CODE_PENALTY = 0.15
 # Few enough rows of U to stay in the second-level cache between their two uses.
 _PANEL_STRIP = 16 * TILE

@@ -10,7 +10,7 @@ from crcstream.evaluation.faces import grey, resize
 
 
 def texture() -> np.ndarray:
-    """The default occluder, in BGR: mid-grey noise whose amplitude falls as 1/frequency, like a photograph's."""
+    """The default occluder, in BGR: grey noise whose amplitude falls with frequency, like a photo's."""
     side, mean, deviation = 128, 128, 42
     frequency = np.hypot(*np.meshgrid(np.fft.fftfreq(side), np.fft.fftfreq(side)))
     frequency[0, 0] = np.inf

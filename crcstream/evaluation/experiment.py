@@ -20,7 +20,7 @@ from crcstream.progress import progress
 T = TypeVar("T")
 
 # Enough probes to compile a method's kernels before it is timed.
-_WARM_UP = 9
+_WARM_UP = 32
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ class Features:
     def _describe(self, crop: np.ndarray) -> np.ndarray:
         if self.embed:
             return self.embed(crop)
-        image = grey(crop) if self.size is None else resize(grey(crop), self.size)
+        image: np.ndarray = grey(crop) if self.size is None else resize(grey(crop), self.size)
         image = cv2.equalizeHist(image) if self.equalise else image
         return lbp(image) if self.kind == "lbp" else image.ravel()
 

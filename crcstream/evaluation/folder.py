@@ -1,4 +1,4 @@
-"""From a folder and the user's choices to results: decides how the pictures are read, and loads the models."""
+"""From a folder and the user's choices to results: reads the pictures and loads the models."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

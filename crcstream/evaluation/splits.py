@@ -16,10 +16,10 @@ class Split(NamedTuple):
 
 
 def draw_split(labels: np.ndarray, seed: int | None, train: int | None = None, strangers: float = 0) -> Split:
-    """Enrol `train` pictures of each person (default: half), and leave out a share of the people as strangers.
+    """Enrol `train` pictures of each person (default: half), and leave out a share of people as strangers.
 
-    Anyone with too few pictures to leave a probe is a stranger too. With no seed nothing is shuffled: the first
-    pictures of the first people are enrolled.
+    Anyone with too few pictures to leave a probe is a stranger too. With no seed nothing is shuffled: the
+    first pictures of the first people are enrolled.
     """
     shuffled = np.asarray if seed is None else np.random.default_rng(seed).permutation
     people = [shuffled(np.flatnonzero(labels == label)) for label in shuffled(np.unique(labels))]

@@ -20,7 +20,9 @@ def test_r_crc_takes_the_same_steps_as_the_papers_algorithm(shape):
     assert_allclose(samples @ dual, code, atol=1e-4)
     assert_allclose(ours, outliers, atol=1e-4)
     assert_allclose(
-        RobustCRC().fit(samples, labels).residuals(queries[:1])[0], paper.residuals(query), rtol=5e-3
+        RobustCRC(1.0, 15, 1.4).fit(samples, labels).residuals(queries[:1])[0],
+        paper.residuals(query),
+        rtol=5e-3,
     )
 
 

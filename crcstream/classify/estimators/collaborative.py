@@ -65,7 +65,7 @@ class RobustCRC(_Robust):
 
     _relative = True
 
-    def __init__(self, alpha: float = 1.0, iterations: int = 15, growth: float = 1.4) -> None:
+    def __init__(self, alpha: float = 1.0, iterations: int = 40, growth: float = 1.15) -> None:
         self.alpha = alpha
         self.iterations = iterations
         self.growth = growth
