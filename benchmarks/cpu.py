@@ -13,7 +13,7 @@ from benchmarks.measure import lfw_gallery, run_parts, serve_files
 from crcstream.vision.detect import overlap
 
 FPS = 30
-DEFAULTS = ("--console", "127.0.0.1:18470")
+DEFAULTS = ()
 
 
 def encode(path: Path, frames: Iterable[np.ndarray]) -> Path:

@@ -10,6 +10,8 @@ from crcstream.records import Match, Method
 from crcstream.vision.lens import Lens, Shot
 from crcstream.vision.photos import PhotoSource, read_photo
 
+_EXPLAIN_PEOPLE, _EXPLAIN_SAMPLES = 8, 24
+
 
 class Identifier:
     """Follows the gallery as it changes, and may be used from several threads."""
@@ -45,6 +47,24 @@ class Identifier:
         """As `identify`, with each face's crop and features."""
         lens, search = self.current()
         return [(self._match(search, shot), shot) for shot in lens.shots(read_photo(photo))]
+
+    def explain(self, *shots: Shot) -> bytes:
+        """A PNG with a row for each face: how R-CRC rebuilds its pixels from the closest people's crops."""
+        from crcstream.explain import Case, explain_all
+
+        _, search = self.current()
+        snapshot, cases = search.snapshot, []
+        people = {person.id: person for person in snapshot.people()}
+        for shot in shots:
+            closest = [people[identifier] for identifier in search.shortlist(shot.features, _EXPLAIN_PEOPLE)]
+            samples = [
+                (crop, person.name)
+                for person in closest
+                for crop in snapshot.samples(person)["crop"][: min(person.samples, _EXPLAIN_SAMPLES)]
+            ]
+            crops, names = [crop for crop, _ in samples], [name for _, name in samples]
+            cases.append(Case(shot.crop, crops, names, self._match(search, shot).identity))
+        return explain_all(cases)
 
     def _match(self, search: Search, shot: Shot) -> Match:
         finding = search.find(shot.features)

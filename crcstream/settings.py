@@ -114,7 +114,7 @@ class Camera(Section):
     format: str | None = None
     """The pixel format to ask a webcam for, such as `mjpeg` or `yuyv422`."""
     node: str | None = None
-    """With `serve --ray`: the address or host name of the Ray node that must read this camera."""
+    """With `ray`: the IP address of the node that reads it. Webcams and files default to the daemon's."""
 
     @model_validator(mode="before")
     @classmethod
@@ -125,6 +125,11 @@ class Camera(Section):
     @classmethod
     def _anchored_file(cls, text: str, info: ValidationInfo) -> str:
         return str(_anchored(Path(text), info)) if Source.parse(text).kind == "file" else text
+
+    @property
+    def place(self) -> str | None:
+        """The address of the host that has to read it, "" for the daemon's own, or None for any."""
+        return self.node or (None if Source.parse(self.source).kind == "stream" else "")
 
     def revealed(self) -> Self:
         """With the password itself, for a process that may not be able to reach where it is kept."""

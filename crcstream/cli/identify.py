@@ -1,6 +1,7 @@
 """`crcstream identify`."""
 
 import logging
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit
@@ -15,7 +16,7 @@ from crcstream.cli.options import (
     gallery_for,
     print_json,
 )
-from crcstream.errors import InputError
+from crcstream.errors import InputError, SettingsError
 
 if TYPE_CHECKING:
     from crcstream.records import Match
@@ -26,6 +27,9 @@ log = logging.getLogger(__name__)
 def identify(
     paths: Annotated[list[str], Argument(metavar="PATH...", help="Photos, or folders of them.")],
     json: Json = False,
+    explain: Annotated[
+        Path | None, Option(metavar="FILE.png", help="Draw how one photo's faces are rebuilt.")
+    ] = None,
     method: MethodName = None,
     false_name_rate: Rate = None,
     gallery: GalleryPath = None,
@@ -35,6 +39,7 @@ def identify(
     """Name the faces in photos."""
     people = gallery_for(config, gallery, models=models, method=method, false_name_rate=false_name_rate)
 
+    from crcstream.files import replacing
     from crcstream.identify import Identifier
     from crcstream.parallel import map_in_order
     from crcstream.progress import progress
@@ -43,6 +48,8 @@ def identify(
     files = [file for path in paths for file in list_files(path)]
     if not files:
         raise InputError("no files were found there")
+    if explain and len(files) > 1:
+        raise SettingsError("--explain takes one photo")
     identifier = Identifier(people)
 
     def attempt(file: str) -> "list[Match] | InputError":
@@ -62,6 +69,13 @@ def identify(
                 _show(file, matches, json)
     if not read:
         raise Exit(1)
+    if explain:
+        picture = identifier.explain(*(shot for _, shot in identifier.examine(files[0])))
+        try:
+            with replacing(explain) as stream:
+                stream.write(picture)
+        except OSError as error:
+            raise InputError(f"cannot write {explain}: {error.strerror}") from None
 
 
 def _show(file: str, matches: "list[Match]", json: bool) -> None:

@@ -3,12 +3,13 @@
 import io
 import logging
 import os
+import resource
 import sys
 from typing import Annotated
 
 import typer
 
-from crcstream.cli import console, enroll, gallery, identify, keys, operate, serve, watch
+from crcstream.cli import calibrate, console, enroll, evaluate, gallery, identify, keys, operate, serve, watch
 from crcstream.errors import CrcstreamError
 
 app = typer.Typer(
@@ -40,6 +41,8 @@ for command in (
     serve.serve,
     watch.watch,
     watch.history,
+    calibrate.calibrate,
+    evaluate.evaluate,
     operate.status,
     console.console,
     operate.doctor,
@@ -57,6 +60,9 @@ def main() -> None:
     # The work is spread over cores a photo or a process at a time; libraries' own pools would only contend.
     for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
+    # A million samples, or a few hundred cameras, need more descriptors than the customary 1,024.
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65_536), most))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

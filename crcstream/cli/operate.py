@@ -1,8 +1,10 @@
 """The commands for setting a daemon up and looking after it."""
 
+import itertools
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Exit, Option
 
 from crcstream.cli.options import (
     Config,
@@ -14,7 +16,7 @@ from crcstream.cli.options import (
     print_table,
     settings_for,
 )
-from crcstream.errors import ModelError
+from crcstream.errors import CrcstreamError, ModelError, SettingsError
 
 
 def status(json: Json = False, gallery: GalleryPath = None, config: Config = None) -> None:
@@ -64,6 +66,57 @@ def status(json: Json = False, gallery: GalleryPath = None, config: Config = Non
     print()
     workers = ((w.name, w.pid, w.error or ("ready" if w.ready else "loading"), w.faces) for w in now.workers)
     return print_table(("WORKER", "PID", "STATE", "FACES"), workers)
+
+
+def doctor(
+    json: Json = False, gallery: GalleryPath = None, models: ModelsPath = None, config: Config = None
+) -> None:
+    """Check the settings, models, libraries, gallery, permissions and cameras, and say how to mend them."""
+    from crcstream.config import settings_file
+    from crcstream.doctor import Diagnosis, diagnose
+
+    settings = settings_for(config, gallery=gallery, models=models)
+    source = Diagnosis(
+        "settings", "ok", str(settings_file(config) or "the defaults; `crcstream init` writes a file")
+    )
+    problems = 0
+    for found in itertools.chain([source], diagnose(settings)):
+        problems += found.state == "problem"
+        if json:
+            print_json(found._asdict())
+        else:
+            print(
+                f"{found.state:<8}{found.subject}: {found.detail}"
+                + (f"\n        fix: {found.fix}" if found.fix else "")
+            )
+    if problems:
+        raise Exit(1)
+
+
+def init(
+    systemd: Annotated[
+        bool, Option("--systemd", help="Install the system service's files; needs sudo.")
+    ] = False,
+    root: Annotated[
+        Path, Option(metavar="DIR", help="With --systemd: write below this folder instead.")
+    ] = Path("/"),
+    config: Config = None,
+) -> None:
+    """Write a commented settings file and, on request, the systemd units."""
+    from crcstream import install, places
+
+    if systemd and config:
+        raise SettingsError(f"the system service always reads {places.SYSTEM_SETTINGS}; leave --config out")
+    if not systemd:
+        path = config or places.user_settings()
+        if not install.write_settings(path):
+            raise CrcstreamError(f"{path} exists already, and was left as it is")
+        print(f"Wrote {path}. Add your cameras to it, then run `crcstream doctor`.")
+        return
+    for path in install.install_service(root):
+        print(f"Wrote {path}")
+    print(f"Add your cameras to {places.SYSTEM_SETTINGS}, then run:")
+    print("  sudo systemctl daemon-reload && sudo systemctl enable --now crcstream")
 
 
 def models(

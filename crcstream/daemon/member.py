@@ -9,8 +9,6 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Literal
 
-import msgspec
-
 from crcstream.daemon.mirror import mirror_folder
 from crcstream.daemon.orders import Orders
 from crcstream.daemon.plan import Planner
@@ -35,9 +33,7 @@ def run_member(role: Literal["ingest", "worker"], load: Callable[[], Settings]) 
     key = read_client_key(settings.key)
     if key.role != role:
         raise SettingsError(f"{settings.key} is a key for a {key.role}; make one with `--role {role}`")
-    planner = Planner(
-        settings.connect, msgspec.structs.asdict(key), f"{socket.gethostname()[:64]}:{os.getpid()}/"
-    )
+    planner = Planner(settings.connect, [key], f"{socket.gethostname()[:64]}:{os.getpid()}/")
 
     def plan() -> list[Orders]:
         if orders := planner.workers(load()) if role == "worker" else planner.ingests(load()):

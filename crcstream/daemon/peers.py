@@ -34,16 +34,20 @@ class Peer:
 
 
 class Peers:
-    def __init__(self, context: zmq.Context, local: str, remote: str | None, guard: Guard | None) -> None:
+    def __init__(self, context: zmq.Context, local: str, guard: Guard | None) -> None:
         self.socket = new_socket(context, zmq.ROUTER, messages.MAX_TO_BROKER)
         self.socket.router_mandatory = True
         self._guard = guard
         self._known: dict[bytes, Peer] = {}
         self._gone: list[Peer] = []
         bind(self.socket, local)
-        if remote and guard:
-            guard.protect(self.socket, "work")
-            bind(self.socket, remote)
+
+    def listen(self, endpoint: str) -> str:
+        """Let peers with a key join at `endpoint`, and return it with the port that it got."""
+        assert self._guard
+        self._guard.protect(self.socket, "work")
+        bind(self.socket, endpoint)
+        return self.socket.getsockopt_string(zmq.LAST_ENDPOINT)
 
     def of_role(self, role: str) -> list[Peer]:
         return [peer for peer in self._known.values() if peer.hello.role == role]

@@ -1,9 +1,13 @@
 """Which processes the settings call for, and which cameras each carries."""
 
 import secrets
+from collections.abc import Sequence
+
+from msgspec.structs import asdict
 
 from crcstream.daemon.orders import Orders
 from crcstream.settings import Camera, Settings
+from crcstream.wire.keys import ClientKey
 
 INGEST, WORKER = "crcstream.daemon.ingest", "crcstream.daemon.worker"
 _NO_SECRETS: dict[str, object] = {"token": None, "mqtt": None, "webhooks": []}
@@ -17,9 +21,12 @@ CLIENTS = {
 class Planner:
     """Remembers its last plan, so that a reload moves no camera and restarts only those that changed."""
 
-    def __init__(self, broker: str, key: dict[str, str] | None = None, prefix: str = "") -> None:
-        self._broker, self._key, self._prefix = broker, key, prefix
+    def __init__(self, broker: str, keys: Sequence[ClientKey] = (), prefix: str = "") -> None:
+        """`keys`, one for each role, are for a broker on another host."""
+        self._broker, self._prefix = broker, prefix
+        self._keys = {f"crcstream.daemon.{key.role}": asdict(key) for key in keys}
         self._homes: dict[str, int] = {}
+        self._places: dict[str, str | None] = {}
         self._runs: dict[str, tuple[object, str]] = {}
 
     def workers(self, settings: Settings) -> list[Orders]:
@@ -27,11 +34,13 @@ class Planner:
         return [self._orders(WORKER, f"worker-{i + 1}", plain) for i in range(settings.workers)]
 
     def ingests(self, settings: Settings) -> list[Orders]:
-        self._homes = {name: home for name, home in self._homes.items() if name in settings.cameras}
+        places = {name: camera.place if settings.ray else None for name, camera in settings.cameras.items()}
+        staying = {name for name, _ in places.items() & self._places.items()}
+        self._homes, self._places = {name: self._homes[name] for name in staying}, places
         groups: dict[int, dict[str, Camera]] = {}
         for name, camera in settings.cameras.items():
             if name not in self._homes:
-                self._homes[name] = self._home_for(camera, settings)
+                self._homes[name] = self._home_for(name, settings.cameras_per_process)
             groups.setdefault(self._homes[name], {})[name] = camera
             # The located source holds the password, so a changed password file counts as a change.
             state = (
@@ -70,12 +79,11 @@ class Planner:
             if wanted[name]
         ]
 
-    def _home_for(self, camera: Camera, settings: Settings) -> int:
+    def _home_for(self, camera: str, limit: int) -> int:
+        """The first process with room whose cameras must run where this one must."""
         for home in range(len(self._homes) + 1):
-            company = [settings.cameras[name] for name, other in self._homes.items() if other == home]
-            if len(company) < settings.cameras_per_process and all(
-                other.node == camera.node for other in company
-            ):
+            company = [self._places[name] for name, other in self._homes.items() if other == home]
+            if len(company) < limit and set(company) <= {self._places[camera]}:
                 break
         return home
 
@@ -85,6 +93,6 @@ class Planner:
             name=self._prefix + name,
             settings=settings,
             broker=self._broker,
-            key=self._key,
+            key=self._keys.get(role),
             runs=runs or {},
         )

@@ -72,7 +72,9 @@ class Daemon:
         stack.callback(context.destroy)
         remote = settings.listen or any(leaves_machine(e) for e in (settings.feed, settings.replay) if e)
         keyring = settings.keyring if remote else None
-        self._guard = stack.enter_context(closing(Guard(context, keyring))) if remote or settings.ray else None
+        self._guard = (
+            stack.enter_context(closing(Guard(context, keyring))) if remote or settings.ray else None
+        )
         peers = Peers(context, f"ipc://{folder}/work", self._guard)
         if settings.listen:
             peers.listen(settings.listen)
@@ -158,6 +160,8 @@ class Daemon:
                 else ""
             )
             log.info("ready: %d enrolled; events on %s%s", people, settings.feed, console)
+            if not settings.cameras and not settings.listen:
+                log.info("there is no camera yet: give --source, or `cameras` in the settings")
             self._service.notify("READY=1")
 
     def _finished(self) -> bool:

@@ -40,7 +40,6 @@ def enroll_from_camera(
         with suppress(WireError):
             control.preview(label, 16)
             frames = _stills(control, label)
-    log.info("Capturing for %g s. Face the camera alone, and turn your head slowly.", seconds)
     try:
         with closing(frames or live_frames(located, Tally(), camera.size, camera.format)) as video:
             take = take_video(lens, located.shown, _first(video, seconds))
@@ -52,7 +51,9 @@ def enroll_from_camera(
 def _first(frames: Iterator[Frame], seconds: float) -> Iterator[Frame]:
     start = None
     for frame in frames:
-        start = start or frame.time
+        if start is None:
+            start = frame.time
+            log.info("Capturing for %g s. Face the camera alone, and turn your head slowly.", seconds)
         if frame.time - start > seconds:
             return
         yield frame

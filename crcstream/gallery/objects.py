@@ -56,13 +56,18 @@ class Objects:
         return data
 
     def array(self, digest: str, check: bool = True) -> np.ndarray:
-        """Mapped read-only, so that every process shares one copy."""
+        """Read-only. Features are mapped, so that every process shares one copy."""
         if check:
             self.check(digest)
         try:
-            return np.asarray(np.lib.format.open_memmap(self._path(digest), "r"))
+            array = np.asarray(np.lib.format.open_memmap(self._path(digest), "r"))
         except (OSError, ValueError, SyntaxError) as error:
             raise DamagedObject(digest, f"cannot be mapped ({getattr(error, 'strerror', error)})") from None
+        if array.dtype.kind != "f" or not array.size:
+            # Every map holds a descriptor open, and a large gallery has hundreds of small indexes.
+            array = array.copy()
+            array.setflags(write=False)
+        return array
 
     def put(self, data: bytes | memoryview) -> str:
         digest = hashlib.sha256(data).hexdigest()

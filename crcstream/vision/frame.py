@@ -64,5 +64,6 @@ class Frame:
         coarse = (region[0] / across, region[1] / down, region[2] / across, region[3] / down)
         planes = [resample(luma, region, width, height)]
         planes += [resample(plane, coarse, width, height, fill=128) for plane in chroma]
-        matrix = _to_bgr(self._decoded.colorspace == _BT709, self._decoded.color_range == _FULL_RANGE)
+        full_range = self._decoded.color_range == _FULL_RANGE or self._decoded.format.name.startswith("yuvj")
+        matrix = _to_bgr(self._decoded.colorspace == _BT709, full_range)
         return cv2.transform(cv2.merge(planes), matrix)

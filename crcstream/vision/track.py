@@ -17,7 +17,7 @@ OPENING_S = (0.03, 0.2)
 CONFIRM_S = 0.1
 CHANGING_S = 0.4
 """Two crops settle that someone else has taken the place, and that has to take under a second."""
-STILL_S = 0.95
+STILL_S = 0.9
 
 _STILL, _JUMP = 0.95, 0.6
 """Correlations between a face's thumbnail now and at its last crop."""

@@ -7,7 +7,7 @@ import zmq
 from zmq.auth.thread import ThreadAuthenticator
 
 from crcstream.errors import SettingsError
-from crcstream.wire.keys import Role, read_keyring
+from crcstream.wire.keys import ClientKey, Keyring, Role, new_pair, read_keyring
 
 log = logging.getLogger(__name__)
 
@@ -15,9 +15,11 @@ _DOORS: dict[str, tuple[Role, ...]] = {"feed": ("subscriber",), "work": ("ingest
 
 
 class Guard:
-    def __init__(self, context: zmq.Context, keyring: Path) -> None:
+    def __init__(self, context: zmq.Context, keyring: Path | None) -> None:
+        """Without a keyring, only keys from `issue` are admitted."""
         self._path = keyring
-        self._secret = read_keyring(keyring).secret_key
+        self._ring = read_keyring(keyring) if keyring else Keyring(*new_pair())
+        self._issued: dict[str, Role] = {}
         self.roles: dict[str, Role] = {}
         """By public key."""
         self.refresh()
@@ -30,20 +32,27 @@ class Guard:
         """Called by the authenticator's thread for each handshake."""
         return self.roles.get(key.decode()) in _DOORS.get(door, ())
 
+    def issue(self, role: Role) -> ClientKey:
+        """A key that is written nowhere, and lasts as long as this daemon."""
+        key = ClientKey(role, role, self._ring.public_key, *new_pair())
+        self._issued[key.public_key] = self.roles[key.public_key] = role
+        return key
+
     def protect(self, socket: zmq.Socket, door: str) -> None:
         """Encrypt the endpoints that `socket` binds from now on."""
-        socket.curve_secretkey = self._secret.encode()
+        socket.curve_secretkey = self._ring.secret_key.encode()
         socket.curve_server = True
         socket.zap_domain = door.encode()
 
     def refresh(self) -> set[Role]:
         """Read the list again, and return the roles of the keys that were revoked."""
         try:
-            roles = {permit.public_key: permit.role for permit in read_keyring(self._path).clients.values()}
+            permits = read_keyring(self._path).clients if self._path else {}
         except SettingsError as error:
-            if self.roles:
+            if self.roles != self._issued:
                 log.error("no remote client is admitted: %s", error)
-            roles = {}
+            permits = {}
+        roles = {permit.public_key: permit.role for permit in permits.values()} | self._issued
         revoked = {role for key, role in self.roles.items() if key not in roles}
         self.roles = roles
         return revoked

@@ -53,7 +53,7 @@ def _write(path: Path, value: msgspec.Struct) -> None:
         raise WireError(f"cannot write {path}: {error.strerror}") from None
 
 
-def _new_pair() -> tuple[str, str]:
+def new_pair() -> tuple[str, str]:
     public, secret = zmq.curve_keypair()
     return public.decode(), secret.decode()
 
@@ -75,12 +75,12 @@ def make_key(keyring: Path, name: str, role: Role, file: Path) -> None:
     """Allow a new client, and write its key to `file`. The secret half is kept nowhere else."""
     name = clean_name(name)
     with locked(private_folder(keyring.parent)):
-        ring = read_keyring(keyring) if keyring.exists() else Keyring(*_new_pair())
+        ring = read_keyring(keyring) if keyring.exists() else Keyring(*new_pair())
         if name in ring.clients:
             raise WireError(f"there is a key called {name!r} already; revoke it first")
         if file.exists():
             raise WireError(f"{file} exists already")
-        public, secret = _new_pair()
+        public, secret = new_pair()
         _write(file, ClientKey(name, role, ring.public_key, public, secret))
         ring.clients[name] = Permit(role, public)
         _write(keyring, ring)

@@ -21,7 +21,7 @@ from tests.support.processes import eventually, free_port, program
 class HttpCamera:
     """Serves `picture` as MJPEG. While `silent`, it keeps connections open and sends nothing."""
 
-    def __init__(self, picture=None, port=0, login=None):
+    def __init__(self, picture=None, host="127.0.0.1", login=None):
         self.picture = scene() if picture is None else picture
         self.silent = self.closed = False
         self.connections, self.mangle = 0, lambda jpeg: jpeg
@@ -54,8 +54,8 @@ class HttpCamera:
             def log_message(self, *_):
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}/video"
+        self._server = ThreadingHTTPServer((host, 0), Handler)
+        self.url = f"http://{host}:{self._server.server_port}/video"
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
 
     def close(self):

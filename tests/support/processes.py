@@ -72,7 +72,8 @@ class Background:
         self.folder = Path(tempfile.mkdtemp(prefix="crc"))
         with (self.folder / "log").open("w") as log, (self.folder / "output").open("w") as output:
             command = [*prefix, *COMMAND, *(str(a).replace("{folder}", str(self.folder)) for a in arguments)]
-            self.process = subprocess.Popen(command, stdout=output, stderr=log, env=os.environ | (env or {}))
+            env = {name: value.replace("{folder}", str(self.folder)) for name, value in (env or {}).items()}
+            self.process = subprocess.Popen(command, stdout=output, stderr=log, env=os.environ | env)
 
     @property
     def log(self):

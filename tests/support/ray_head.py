@@ -1,0 +1,24 @@
+"""A Ray head node and a camera, both on the given address, until this process is killed."""
+
+import sys
+import time
+
+import ray
+
+from tests.support.cameras import HttpCamera
+from tests.support.faces import scene
+
+if __name__ == "__main__":
+    host, folder = sys.argv[1:]
+    ray.init(
+        num_cpus=2,
+        include_dashboard=False,
+        object_store_memory=80 << 20,
+        _node_ip_address=host,
+        _temp_dir=folder,
+    )
+    print(ray.get_runtime_context().gcs_address, HttpCamera(scene(0), host=host).url, flush=True)
+    while len(ray.nodes()) < 2:
+        time.sleep(0.2)
+    print("joined", flush=True)
+    sys.stdin.read()
