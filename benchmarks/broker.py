@@ -88,7 +88,7 @@ def measure(scratch: Path, encrypted: bool, crops_per_track: int) -> None:
         thread.join()
     elapsed, faces, events, cpu = (after - before for before, after in zip(*marks, strict=True))
     print(
-        f"{crops_per_track} crops a track: {faces / elapsed:.0f} faces/s and {events / elapsed:.0f} events/s; "
+        f"{crops_per_track} crops a track: {faces / elapsed:.0f} faces/s, {events / elapsed:.0f} events/s; "
         f"the broker took {cpu / elapsed:.2f} cores, {1e6 * cpu / faces:.0f} us a face"
     )
 

@@ -29,6 +29,14 @@ def seconds(work: Callable[[], object], times: int = 1) -> float:
     return statistics.median(once() for _ in range(times))
 
 
+def time_command(label: str, *arguments: object, times: int = 1) -> None:
+    print(f"{label}: {seconds(lambda: run(*arguments), times):.2f} s")
+
+
+def time_identify(label: str, identifier: Identifier, photo: Path) -> None:
+    print(f"Identifier.identify, {label}: {1000 * seconds(lambda: identifier.identify(photo), 9):.1f} ms")
+
+
 def until_printed(text: str, *arguments: object) -> float:
     with closing(Background(*arguments, quiet=True)) as command:
         start = time.perf_counter()
@@ -40,16 +48,10 @@ def until_printed(text: str, *arguments: object) -> float:
 
 def start_up(data: Path, scratch: Path) -> None:
     gallery, photo = ("--gallery", lfw_gallery(data, scratch)), lfw_people(data)[0][1][5]
-    for command in (
-        ["--help"],
-        ["gallery", "list", *gallery],
-        ["gallery", "verify", *gallery],
-        ["gallery", "audit", *gallery],
-        ["identify", photo, *gallery],
-    ):
-        print(
-            f"{' '.join(map(str, command[:2]))[:14]}: {seconds(lambda command=command: run(*command), 5):.2f} s"
-        )
+    time_command("--help", "--help", times=5)
+    time_command("identify, one photo", "identify", photo, *gallery, times=5)
+    for command in ("list", "verify", "audit"):
+        time_command(f"gallery {command}", "gallery", command, *gallery, times=3)
     serve = (
         "serve",
         *gallery,
@@ -67,13 +69,11 @@ def start_up(data: Path, scratch: Path) -> None:
             until_printed("heartbeat", "watch", "--json", "--connect", daemon.endpoint) for _ in range(5)
         ]
         print(f"watch, until its first event: {statistics.median(waits):.2f} s")
-        print(f"status: {seconds(lambda: run('status', *gallery), 5):.2f} s")
+        time_command("status", "status", *gallery, times=5)
     identifier, large = Identifier(Gallery.open(gallery[1])), scratch / "large.jpg"
     cv2.imwrite(str(large), cv2.resize(cv2.imread(str(photo)), (7000, 7000)))
-    for name, path in (("250x250", photo), ("49 megapixels", large)):
-        print(
-            f"Identifier.identify, {name}: {1000 * seconds(lambda path=path: identifier.identify(path), 9):.1f} ms"
-        )
+    time_identify("250x250", identifier, photo)
+    time_identify("49 megapixels", identifier, large)
 
 
 def photos(data: Path, scratch: Path) -> None:
@@ -93,12 +93,8 @@ def photos(data: Path, scratch: Path) -> None:
         taken = seconds(lambda command=command: run(*command, *gallery))
         print(f"{command[0]}: {len(files) / taken:.0f} photos/s with start-up, {peer / taken:.1f}x")
     for command in (["verify"], ["audit"], ["export", scratch / "all.zip"], ["rebuild"]):
-        print(
-            f"gallery {command[0]}: {seconds(lambda command=command: run('gallery', *command, *gallery)):.1f} s"
-        )
-    print(
-        f"gallery import: {seconds(lambda: run('gallery', 'import', scratch / 'all.zip', '--gallery', scratch / 'imported')):.1f} s"
-    )
+        time_command(f"gallery {command[0]}", "gallery", *command, *gallery)
+    time_command("gallery import", "gallery", "import", scratch / "all.zip", "--gallery", scratch / "new")
 
 
 def simulated_gallery(path: Path, samples: int) -> Gallery:
@@ -137,21 +133,14 @@ def scale(data: Path, scratch: Path, samples: int) -> None:
                 m for p in tree(daemon.process.pid) for m in p.memory_maps() if str(gallery.path) in m.path
             ]
         times[size] = np.median(rounds, axis=0)
-    identifier = Identifier(gallery)
-    print(
-        f"enrol: {1000 * times[samples][0]:.0f} ms, against {1000 * times[5][0]:.0f} ms in a gallery of one person"
-    )
-    print(
-        f"live {1000 * max(live):.0f} ms later at most; remove, until no worker maps it: {1000 * times[samples][1]:.0f} ms"
-    )
-    print(
-        f"two workers map {sum(m.rss for m in maps) / 1e6:.0f} MB and copy {sum(m.anonymous for m in maps) / 1e6:.0f} MB of it"
-    )
-    print(f"Identifier.identify: {1000 * seconds(lambda: identifier.identify(album[5]), 9):.1f} ms")
+    (enrol, remove), alone = 1000 * times[samples], 1000 * times[5][0]
+    mapped, copied = sum(m.rss for m in maps) / 1e6, sum(m.anonymous for m in maps) / 1e6
+    print(f"enrol: {enrol:.0f} ms, against {alone:.0f} ms in a gallery of one person")
+    print(f"live {1000 * max(live):.0f} ms later at most; remove, until no worker maps it: {remove:.0f} ms")
+    print(f"two workers map {mapped:.0f} MB and copy {copied:.0f} MB of it")
+    time_identify("one photo", Identifier(gallery), album[5])
     for command in (["identify", album[5]], ["enroll", name, *album[:5]], ["gallery", "list"]):
-        print(
-            f"{command[0]} as a command: {seconds(lambda command=command: run(*command, '--gallery', gallery.path)):.2f} s"
-        )
+        time_command(f"the {command[0]} command", *command, "--gallery", gallery.path)
 
 
 def history(data: Path, scratch: Path) -> None:
@@ -171,9 +160,7 @@ def history(data: Path, scratch: Path) -> None:
             ]
         )
     for flags in (["--limit", 50], ["--since", "1h"], ["--person", people[0].name], ["--json"]):
-        print(
-            f"history {flags[0]}: {seconds(lambda flags=flags: run('history', *flags, '--gallery', gallery.path)):.2f} s"
-        )
+        time_command(f"history {flags[0]}", "history", *flags, "--gallery", gallery.path)
 
 
 if __name__ == "__main__":

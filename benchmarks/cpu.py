@@ -13,7 +13,7 @@ from benchmarks.measure import lfw_gallery, run_parts, serve_files
 from crcstream.vision.detect import overlap
 
 FPS = 30
-DEFAULTS = ()
+DEFAULTS = ("--console", "127.0.0.1:18470")
 
 
 def encode(path: Path, frames: Iterable[np.ndarray]) -> Path:
@@ -46,7 +46,7 @@ def passes(boxes: list[list[np.ndarray]]) -> list[dict[int, np.ndarray]]:
 
 
 def covered(events: list[dict], found: list[dict[int, np.ndarray]], video: Path) -> int:
-    """Passes during which a track with a real verdict lay on the same face, going by the scout's own boxes."""
+    """Passes during which a track with a real verdict lay on the same face, by the scout's boxes."""
     from crcstream.addresses import Source
     from crcstream.vision.scout import Scout
     from crcstream.vision.source import Tally, file_frames
@@ -85,8 +85,8 @@ def compare(video: Path, data: Path, scratch: Path, every_face: bool = False) ->
         runs = [serve_files(gallery, "--source", video, *DEFAULTS, *flags) for _ in range(1 if flags else 3)]
         run = sorted(runs, key=lambda run: run.steady_s)[len(runs) // 2]
         print(
-            f"crcstream, {mode}: {1000 * run.steady_s / len(boxes):.2f} ms a frame, {loop_s / run.steady_s:.1f}x "
-            f"less ({loop_s / run.whole_s:.1f}x with start-up)"
+            f"crcstream, {mode}: {1000 * run.steady_s / len(boxes):.2f} ms a frame, "
+            f"{loop_s / run.steady_s:.1f}x less ({loop_s / run.whole_s:.1f}x with start-up)"
         )
         if not flags:
             found = passes(boxes)
@@ -115,9 +115,8 @@ def empty(data: Path, scratch: Path) -> None:
         frames = sum(1 for _ in container.decode(video=0))
         decode_s = time.process_time() - start
     ours = serve_files(lfw_gallery(data, scratch), "--source", video, *DEFAULTS).steady_s
-    print(
-        f"decoding alone {1000 * decode_s / frames:.2f} ms a frame, crcstream {1000 * ours / frames:.2f}: {ours / decode_s:.2f}x"
-    )
+    print(f"decoding alone: {1000 * decode_s / frames:.2f} ms a frame")
+    print(f"crcstream: {1000 * ours / frames:.2f} ms a frame, {ours / decode_s:.2f}x")
 
 
 if __name__ == "__main__":

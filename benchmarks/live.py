@@ -144,11 +144,13 @@ def observe(data: Path, scratch: Path, cameras: int, seconds: float, workers: in
         for key in ("frames", "dropped_frames", "dropped_faces")
     ]
     waits = np.array(waits)
+    slowest = max(event["latency_ms"] for event in events)
     print(
-        f"{cameras} cameras: {cores:.2f} cores, {memory:.0f} MB; {np.isfinite(waits).sum()} of {len(waits)} named, "
-        f"median {np.median(waits):.0f} ms, {np.mean(waits <= 500):.0%} within 500 ms; the worst camera named "
-        f"{min(served.values())}\n  frames, dropped frames, dropped faces: {dropped}; longest wait of a frame "
-        f"{max(delays):.0f} ms, longest latency_ms {max(event['latency_ms'] for event in events):.0f}"
+        f"{cameras} cameras: {cores:.2f} cores, {memory:.0f} MB\n"
+        f"{np.isfinite(waits).sum()} of {len(waits)} named, median {np.median(waits):.0f} ms, "
+        f"{np.mean(waits <= 500):.0%} within 500 ms; the worst camera named {min(served.values())}\n"
+        f"frames, dropped frames, dropped faces: {dropped}\n"
+        f"longest wait of a frame {max(delays):.0f} ms, longest latency_ms {slowest:.0f}"
     )
 
 

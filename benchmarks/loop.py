@@ -1,4 +1,4 @@
-"""The peer to beat: the OpenCV loop that people write by hand, on the same weights in float32, on one thread."""
+"""The peer to beat: a hand-written OpenCV loop, on the same weights in float32, on one thread."""
 
 import time
 from pathlib import Path

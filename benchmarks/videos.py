@@ -20,7 +20,7 @@ def lfw_visit(name: str | None, photo: Path, start: float, end: float, centre: t
 
 
 def generated(data: Path, scratch: Path) -> None:
-    """720p: 30 enrolled people and 30 strangers at three places; at two, each replaces the last on the spot."""
+    """720p: 30 enrolled people and 30 strangers at three places; at two they replace each other."""
     people = lfw_people(data)[-30:]
     gallery = Gallery.open(scratch / "thirty", create=True)
     list(gallery.enroll_many((name, photos[:5]) for name, photos in people))
@@ -49,11 +49,9 @@ def generated(data: Path, scratch: Path) -> None:
             for event in events
             if event.type == "left" and event.identity
         ]
-        print(
-            f"{method}: {score(events, visits, FPS)}; 1 and 2 workers agree: {track_events(one) == track_events(two)}; ",
-            end="",
-        )
-        print(f"a name outlasts its owner by at most {max(0, *overstays):.2f} s")
+        print(f"{method}: {score(events, visits, FPS)}")
+        print(f"  1 and 2 workers agree: {track_events(one) == track_events(two)}")
+        print(f"  a name outlasts its owner by at most {max(0, *overstays):.2f} s")
 
 
 def webcam(data: Path, scratch: Path) -> None:
@@ -63,7 +61,7 @@ def webcam(data: Path, scratch: Path) -> None:
     everything = [*clips["a"], *clips["c"], videos / "doorway.mp4", videos / "backs.mp4"]
     for company in (0, 100):
         tally = Counter()
-        for person, clip in ((person, clip) for person in clips for clip in clips[person]):
+        for person, clip in ((who, own) for who in clips for own in clips[who]):
             path = scratch / f"{company}-{clip.stem}"
             if company:
                 shutil.copytree(lfw_gallery(data, scratch), path)

@@ -33,7 +33,8 @@ def test_a_flag_beats_the_environment_which_beats_the_file(load, monkeypatch):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_files_as_windows_saves_them_and_names_that_yaml_would_convert(load, encoding, tmp_path):
-    text = "gallery: people\r\ncameras:\r\n  no: 0\r\n  0123: clip.mp4\r\n  Tür: {source: 'rtsp://h', password: 0777}\r\nmqtt:\r\n"
+    text = "gallery: people\r\nmqtt:\r\ncameras:\r\n  no: 0\r\n  0123: clip.mp4\r\n"
+    text += "  Tür: {source: 'rtsp://h', password: 0777}\r\n"
     settings = load(text, encoding)
     assert settings.gallery == tmp_path / "people"
     sources = {name: camera.locate().address for name, camera in settings.cameras.items()}

@@ -1,12 +1,12 @@
 """A Ray head node and a camera, both on the given address, until this process is killed."""
 
 import sys
-import time
 
 import ray
 
 from tests.support.cameras import HttpCamera
 from tests.support.faces import scene
+from tests.support.processes import eventually
 
 if __name__ == "__main__":
     host, folder = sys.argv[1:]
@@ -18,7 +18,6 @@ if __name__ == "__main__":
         _temp_dir=folder,
     )
     print(ray.get_runtime_context().gcs_address, HttpCamera(scene(0), host=host).url, flush=True)
-    while len(ray.nodes()) < 2:
-        time.sleep(0.2)
+    eventually(lambda: len(ray.nodes()) == 2)
     print("joined", flush=True)
     sys.stdin.read()

@@ -77,7 +77,8 @@ def test_one_frame_of_an_enrolled_face_names_nobody_and_a_hidden_face_keeps_its_
 
 def test_zones_and_the_smallest_face(gallery, video, tmp_path):
     (tmp_path / "config.yaml").write_text(
-        f"cameras:\n  zoned: {{source: {video}, zones: [[0.5, 0, 0.5, 1]]}}\n  near: {{source: {video}, min_face: 200}}"
+        f"cameras:\n  zoned: {{source: {video}, zones: [[0.5, 0, 0.5, 1]]}}\n"
+        f"  near: {{source: {video}, min_face: 200}}"
     )
     tracks = track_events(json_lines(serve(gallery, "--config", tmp_path / "config.yaml").stdout))
     assert {(camera, box[0] > 320) for camera, _, _, _, box, _ in tracks} == {("zoned", True)}

@@ -120,7 +120,8 @@ def test_notify_watchdog_and_reload(own, gallery, tmp_path):
     assert len(daemon.status().cameras) == 3
 
     config.write_text(
-        f"method: r-crc\nworkers: 2\ncameras: {{kept: '{kept.url}', changed: '{added.url}', new: '{added.url}'}}"
+        "method: r-crc\nworkers: 2\n"
+        f"cameras: {{kept: '{kept.url}', changed: '{added.url}', new: '{added.url}'}}"
     )
     daemon.process.send_signal(signal.SIGHUP)
     daemon.expect("camera", camera="dropped", state="ended", reason="removed")

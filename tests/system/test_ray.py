@@ -67,7 +67,6 @@ def test_killing_a_node_moves_its_cameras_and_workers(own, gallery):
     Path(home.name, "ray_bootstrap_config.yaml").write_text("{}")  # or Ray would look for a cloud's metadata
     quiet = {
         "RAY_USAGE_STATS_ENABLED": "0",
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_AUTH_MODE": "disabled",
     }
     env = os.environ | quiet | {"HOME": home.name, "PYTHONPATH": str(Path(__file__).parents[2])}

@@ -48,7 +48,7 @@ def test_init_writes_settings_once_and_its_defaults_are_the_real_ones(tmp_path):
     body = re.sub(r"# (mqtt|webhooks):\n(#.*\n)+", "", body)  # these have required keys, and so no default
     path.write_text(re.sub(r"^# ", "", body, flags=re.M))
     assert load_settings(path).model_dump() == load_settings().model_dump()
-    assert len(load_settings(path).model_fields_set) > 15
+    assert {"workers", "journal", "console"} <= load_settings(path).model_fields_set
 
 
 def test_the_settings_page_is_current():

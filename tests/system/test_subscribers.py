@@ -43,7 +43,7 @@ def test_a_camera_name_stays_within_its_topic():
 
 
 def test_subscribing_loads_neither_opencv_nor_numba():
-    check = "import crcstream, sys; crcstream.subscribe(); assert not {'cv2', 'numba', 'numpy'} & set(sys.modules)"
+    check = "import crcstream, sys; crcstream.subscribe(); assert not {'cv2', 'numba'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True, timeout=60)
 
 

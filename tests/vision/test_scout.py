@@ -11,7 +11,7 @@ from tests.support.faces import FPS, SIZE, scene, visit
 
 @pytest.fixture
 def watch(models):
-    """Plays pictures to a scout. Returns its crops as (frame, track), the tracks that ended, and the scans."""
+    """Plays pictures to a scout. Returns its crops as (frame, track), the ended tracks, and the scans."""
 
     class Counting(YuNet):
         scans = 0
@@ -34,7 +34,7 @@ def watch(models):
 
 def test_sensor_noise_starts_no_search(watch):
     noise, empty = np.random.default_rng(0), scene()
-    pictures = ((empty + noise.normal(0, 6, empty.shape[:2] + (1,))).astype(np.uint8) for _ in range(5 * FPS))
+    pictures = ((empty + noise.normal(0, 6, (*empty.shape[:2], 1))).astype(np.uint8) for _ in range(5 * FPS))
     assert watch(pictures) == ([], [], 2)
 
 
