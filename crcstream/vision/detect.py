@@ -1,9 +1,11 @@
 """Finds faces in a picture with either detector: a cheap scan, then a close look at each face."""
 
+import cmath
 import math
 from dataclasses import dataclass
 from typing import Protocol
 
+import cv2
 import numpy as np
 
 from crcstream.records import Box
@@ -13,6 +15,10 @@ MAX_FACES = 64
 """Faces taken from one picture; past that, the largest."""
 
 PHOTO_SCAN_SIDE = 1280
+
+_UPRIGHT = math.radians(4)
+_TURNS = 3
+_OVERSHOOT = 2.0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -30,6 +36,11 @@ class Face:
     def centre(self) -> complex:
         x, y, w, h = self.region
         return complex(x + w / 2, y + h / 2)
+
+    @property
+    def roll(self) -> float:
+        """The tilt of the eyes and the mouth, in radians clockwise."""
+        return cmath.phase(complex(*np.dot((-1, 1, 0, -1, 1), self.landmarks)))
 
     def box(self, picture: Picture) -> Box:
         """The region in whole pixels, cut to the picture."""
@@ -72,13 +83,25 @@ def distinct(faces: list[Face]) -> list[Face]:
     return sorted(kept, key=lambda face: -face.width)[:MAX_FACES]
 
 
-def _detect(detector: Detector, picture: Picture, region: Region, zoom: float, close: bool) -> list[Face]:
+def _detect(
+    detector: Detector, picture: Picture, region: Region, zoom: float, close: bool, roll: float = 0.0
+) -> list[Face]:
+    """`roll` (radians) is turned out of the picture before the detector sees it."""
     x, y = region[:2]
     width, height = (
         max(1, math.ceil(side * zoom / detector.stride - 1e-6)) * detector.stride for side in region[2:]
     )
-    rows = detector(picture.view((x, y, width / zoom, height / zoom), width, height), close)
-    landmarks = (rows[:, 4:14].reshape(-1, 5, 2) + 0.5) / zoom + (x - 0.5, y - 0.5)
+    pixels = picture.view((x, y, width / zoom, height / zoom), width, height)
+    if roll:
+        turn = cv2.getRotationMatrix2D((width / 2, height / 2), math.degrees(roll), 1)
+        pixels = cv2.warpAffine(pixels, turn, (width, height))
+    rows = detector(pixels, close)
+    landmarks = rows[:, 4:14].reshape(-1, 5, 2)
+    if roll:
+        back = cv2.invertAffineTransform(turn)
+        landmarks = landmarks @ back[:, :2].T + back[:, 2]
+        rows[:, :2] = (rows[:, :2] + rows[:, 2:4] / 2) @ back[:, :2].T + back[:, 2] - rows[:, 2:4] / 2
+    landmarks = (landmarks + 0.5) / zoom + (x - 0.5, y - 0.5)
     return [
         Face((x + row[0] / zoom, y + row[1] / zoom, row[2] / zoom, row[3] / zoom), points, row[14])
         for row, points in zip(rows.tolist(), landmarks, strict=True)
@@ -98,11 +121,18 @@ def examine(detector: Detector, picture: Picture, face: Face) -> Face | None:
     """The face at about that place with exact landmarks, or None if a close look finds none."""
     side = 2 * max(face.region[2:])
     region = (face.centre.real - side / 2, face.centre.imag - side / 2, side, side)
-    found = _detect(detector, picture, region, detector.close_up / side, close=True)
-    nearest = min(found, key=lambda other: abs(other.centre - face.centre), default=None)
-    if nearest and nearest.confidence >= detector.sure and overlap(nearest.region, face.region) > 0.4:
-        return nearest
-    return None
+    best, roll = None, _OVERSHOOT * face.roll if abs(face.roll) > _UPRIGHT else 0.0
+    # The detector sees only part of a tilt, which costs much of the likeness. Each turn shows it the rest.
+    for _ in range(_TURNS):
+        found = _detect(detector, picture, region, detector.close_up / side, True, roll)
+        nearest = min(found, key=lambda other: abs(other.centre - face.centre), default=None)
+        if not nearest or overlap(nearest.region, face.region) <= 0.4:
+            break
+        best = nearest
+        if abs(best.roll - roll) <= _UPRIGHT:
+            break
+        roll += _OVERSHOOT * (best.roll - roll)
+    return best if best and best.confidence >= detector.sure else None
 
 
 def find_faces(detector: Detector, picture: Picture) -> list[Face]:

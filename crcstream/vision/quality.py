@@ -53,11 +53,11 @@ def assess(picture: Picture, face: Face, crop: np.ndarray) -> Quality:
     # Detail at half size is what the features use, and is above most sensor noise.
     half = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     detail = cv2.meanStdDev(cv2.Laplacian(half, cv2.CV_16S))[1].item() / max(contrast, 1.0)
-    _, _, width, height = face.box(picture)
+    margin = min(face.landmarks.min(), ((picture.width, picture.height) - face.landmarks).min())
     return Quality(
         size=_ramp(face.width, 14, 64),
-        pose=_ramp(abs(complex(nose.real, 0.7 * nose.imag)), 30, 8),
+        pose=_ramp(abs(complex(nose.real, 0.7 * nose.imag)), 24, 7),
         sharpness=_ramp(detail, 0.07, 0.35),
         exposure=_ramp(contrast, 2, 16),
-        whole=_ramp(width * height / (face.region[2] * face.region[3]), 0.55, 0.9),
+        whole=_ramp(margin / face.width, -0.04, 0.08),
     )

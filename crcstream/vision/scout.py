@@ -18,8 +18,8 @@ from crcstream.vision.picture import Region
 from crcstream.vision.quality import Quality, assess
 from crcstream.vision.track import LOST_S, Track, pair
 
-LOOK_S = 0.095
-"""The least time between searches for faces."""
+LOOK_S = 0.045
+"""The least time between searches: every frame at 15 fps, every other one at 25 or 30."""
 SWEEP_S = 3.0
 """The whole frame is searched this often, whether or not anything moves."""
 

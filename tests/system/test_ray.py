@@ -67,41 +67,15 @@ def test_killing_a_node_moves_its_cameras_and_workers(own, gallery):
     Path(home.name, "ray_bootstrap_config.yaml").write_text("{}")  # or Ray would look for a cloud's metadata
     quiet = {
         "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_AUTH_MODE": "disabled",
     }
     env = os.environ | quiet | {"HOME": home.name, "PYTHONPATH": str(Path(__file__).parents[2])}
     with home:
-        head = own(
-            Node(
-                [*hosts.on(0), sys.executable, "-m", "tests.support.ray_head", hosts.address(0), home.name],
-                env,
-            )
-        )
+        script = [sys.executable, "-m", "tests.support.ray_node"]
+        head = own(Node([*hosts.on(0), *script, "head", hosts.address(0), home.name], env))
         address, camera = head.process.stdout.readline().split()
-        start = [
-            "start",
-            "--block",
-            "--address",
-            address,
-            "--node-ip-address",
-            hosts.address(1),
-            "--num-cpus",
-            "2",
-        ]
-        node = own(
-            Node(
-                [
-                    *hosts.on(1),
-                    sys.executable,
-                    "-m",
-                    "ray.scripts.scripts",
-                    *start,
-                    "--object-store-memory",
-                    "90000000",
-                ],
-                env,
-            )
-        )
+        node = own(Node([*hosts.on(1), *script, "member", hosts.address(1), address], env))
         assert head.process.stdout.readline() == "joined\n"
         sources = ["--source", f"a={camera}", "--source", f"b={camera}"]
         options = {"prefix": hosts.on(0), "env": quiet | {"CRCSTREAM_CAMERAS_PER_PROCESS": "1"}}

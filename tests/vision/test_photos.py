@@ -84,6 +84,13 @@ def test_a_crop_that_the_face_fills(identify, zoom):
     assert [match.identity for match in identify(tight)] == [NAMES[0]]
 
 
+@pytest.mark.parametrize("degrees", [-35, 20, 35])
+def test_a_tilted_head(identify, degrees):
+    tilted = cv2.warpAffine(scene(0), cv2.getRotationMatrix2D((320, 180), degrees, 1), (640, 360))
+    assert [match.identity for match in identify(tilted)] == [NAMES[0]]
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_too_many_pixels_are_refused_from_the_header():
     def chunk(kind, body):
         return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
