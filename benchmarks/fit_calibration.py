@@ -16,6 +16,8 @@ from crcstream.records import FeatureKind
 OUTPUT = faces.ROOT / "crcstream" / "matching" / "calibration.json"
 PHOTOS = 5
 KIN = 0.55
+SFACE_SAFETY = 10
+"""Chosen, not fitted: the deep tail rests on a handful of look-alikes, and other people bring more."""
 DEEP = 1e-4
 """The chance per pair at which two tails are compared."""
 
@@ -72,7 +74,7 @@ def fit_sface(arguments) -> dict:
     rows, means = [faces.enrolled_from(lens, walk) for walk in walks], list(map(faces.track_mean, walks))
     stills = [kept[i % len(kept), None] for i in range(12) for kept in rows]
     crowds = [camera_crowd(passes, means, lift, tails[0]) for passes in (stills, rows)]
-    return entry(lift, sizes, tails) | {"camera_crowds": crowds}
+    return entry(lift, sizes, tails) | {"camera_crowds": crowds, "safety": SFACE_SAFETY}
 
 
 def fit_classic(arguments, features: FeatureKind) -> dict:

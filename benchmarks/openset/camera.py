@@ -21,19 +21,17 @@ def camera_table(arguments, scratch: Path) -> Iterator[tuple]:
         ]
         for who in "ac"
     )
-    doorway = [
-        (walks[:size], [], walks[size:])
-        for size in (1, 3)
-        for walks in (faces.shuffled(walks, rng) for _ in range(60))
-    ]
+    orders = [faces.shuffled(walks, rng) for _ in range(60)]
+    alone = [([walk], [], [other for other in walks if other is not walk]) for walk in walks]
+    threes = [(order[:3], [], order[3:]) for order in orders]
     webcam = [
         ([clip], [o for o in own if o is not clip], rest) for own, rest in ((a, c), (c, a)) for clip in own
     ]
     yield "Enrolled", "Strangers' tracks named", "Strangers' single frames named", "Own other clips named"
     for label, trials, company in (
-        ("1 doorway pass", doorway[:60], []),
-        ("3 doorway passes", doorway[60:], []),
-        ("3 doorway passes and 100 LFW people", doorway[60:], others),
+        ("1 doorway pass", alone, []),
+        ("3 doorway passes", threes, []),
+        ("3 doorway passes and 100 LFW people", threes, others),
         ("1 webcam clip", webcam, []),
         ("1 webcam clip and 100 LFW people", webcam, others),
     ):

@@ -32,7 +32,9 @@ class Trials:
             gallery.lens = lambda recipe=None: self._lens
             list(gallery.enroll_many((f"p{i}", photos) for i, photos in enumerate(enrolled)))
             identifier = Identifier(gallery)
-            for i, photos in enumerate(known):
+            # Enrolment skips a lone photo with bystanders, and someone who is not enrolled is not known.
+            for i in (int(person.name[1:]) for person in gallery.people()):
+                photos = known[i] if i < len(known) else []
                 names = [_middle_name(identifier, photo) for photo in photos]
                 right += [name == f"p{i}" for name in names]
                 wrong += [name not in (None, f"p{i}") for name in names]

@@ -34,6 +34,7 @@ class Shipped(msgspec.Struct, frozen=True):
     """One entry of calibration.json, which `python -m benchmarks.fit_calibration` writes."""
 
     lift: float
+    safety: float = SAFETY
     people: list[int] = []
     centres: list[float] = []
     spreads: list[float] = []
@@ -80,7 +81,7 @@ class Odds:
         """`own` is the centre and spread of the gallery's own tail, and the number of people behind them."""
         entry, says = shipped(features), []
         if general := entry.tail(people):
-            says.append(_Say(general, SAFETY * people, entry.camera_crowds))
+            says.append(_Say(general, entry.safety * people, entry.camera_crowds))
         local = [(Tail(float(own[0]), float(own[1])), int(own[2]))] if own is not None else []
         if site:
             tail, strangers = _site_tail(site, general)
