@@ -134,7 +134,7 @@ def scale(data: Path, scratch: Path, samples: int) -> None:
             ]
         times[size] = np.median(rounds, axis=0)
     (enrol, remove), alone = 1000 * times[samples], 1000 * times[5][0]
-    mapped, copied = sum(m.rss for m in maps) / 1e6, sum(m.anonymous for m in maps) / 1e6
+    mapped, copied = sum(m.size for m in maps) / 1e6, sum(m.anonymous for m in maps) / 1e6
     print(f"enrol: {enrol:.0f} ms, against {alone:.0f} ms in a gallery of one person")
     print(f"live {1000 * max(live):.0f} ms later at most; remove, until no worker maps it: {remove:.0f} ms")
     print(f"two workers map {mapped:.0f} MB and copy {copied:.0f} MB of it")

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import msgspec
@@ -104,11 +104,9 @@ class Draft:
             )
         projection = old.projection if chunks else {}
         if chunks and self._edited:
-            # Reading every row would cost more than the change. The daemon checks them before it uses them.
-            load = self.base.objects.array
-            shards = [
-                Shard(load(c.arrays["rows"], check=bool(limit)), load(c.arrays["offsets"])) for c in chunks
-            ]
+            # Hashing every chunk would cost more than the change. Whoever matches checks them first.
+            load = partial(self.base.objects.array, check=False)
+            shards = [Shard(load(c.arrays["rows"]), load(c.arrays["offsets"], check=True)) for c in chunks]
             summaries = [{name: load(digest) for name, digest in chunk.summary.items()} for chunk in chunks]
             projection = self._put(project(features, shards, summaries))
         return Manifest(

@@ -2,10 +2,14 @@
 
 import hashlib
 import io
+import math
+import mmap
 import os
 import re
 from collections.abc import Set
+from functools import lru_cache
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
@@ -23,6 +27,13 @@ class DamagedObject(GalleryError):
             f"the gallery is damaged: object {digest[:12]} {cause}; run `crcstream gallery verify`"
         )
         self.digest, self.cause = digest, cause
+
+
+@lru_cache(maxsize=256)
+def _layout(header: bytes) -> tuple[tuple[int, ...], np.dtype]:
+    """From a .npy header. Parsing one takes longer than mapping its file, and most chunks share theirs."""
+    shape, _, dtype = np.lib.format.read_array_header_1_0(io.BytesIO(header))
+    return shape, dtype
 
 
 class Objects:
@@ -57,11 +68,15 @@ class Objects:
 
     def array(self, digest: str, check: bool = True) -> np.ndarray:
         """Read-only. Features are mapped, so that every process shares one copy."""
-        if check:
-            self.check(digest)
         try:
-            array = np.asarray(np.lib.format.open_memmap(self._path(digest), "r"))
-        except (OSError, ValueError, SyntaxError) as error:
+            with self._open(digest) as stream:
+                content = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+            if check and hashlib.sha256(content).hexdigest() != digest:
+                raise DamagedObject(digest, "has changed")
+            start = 10 + int.from_bytes(content[8:10], "little")
+            shape, dtype = _layout(content[8:start])
+            array = np.frombuffer(content, dtype, math.prod(shape), start).reshape(shape)
+        except (OSError, ValueError, SyntaxError, TokenError) as error:
             raise DamagedObject(digest, f"cannot be mapped ({getattr(error, 'strerror', error)})") from None
         if array.dtype.kind != "f" or not array.size:
             # Every map holds a descriptor open, and a large gallery has hundreds of small indexes.

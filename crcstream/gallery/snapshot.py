@@ -72,7 +72,8 @@ class Snapshot:
     def digests(self) -> set[str]:
         """Every object that this generation is made of."""
         rosters = {chunk.roster for chunk in self.manifest.chunks}
-        return {*self.manifest.arrays(), *rosters, *(person.crops for person in self.people())}
+        crops = [person.crops for chunk in self.manifest.chunks for person in self.roster(chunk)]
+        return {*self.manifest.arrays(), *rosters, *crops}
 
 
 def read_manifest(folder: Path) -> Manifest | None:
