@@ -56,7 +56,8 @@ class Subscription:
         self._endpoint, self._key = endpoint, read_client_key(Path(key)) if key else None
         self._types, self._cameras, self._timeout = types, {clean_name(name) for name in cameras}, timeout
         self._last = since
-        self._replay: str | None = None
+        self._heartbeat: Event | None = None
+        """The latest, which says where to ask for replay."""
         self._missed: Iterator[Event] = iter(())
         self._socket = new_socket(zmq.Context.instance(), zmq.SUB, 1 << 20, queue=10_000)
         connect(self._socket, endpoint, self._key)
@@ -86,7 +87,7 @@ class Subscription:
     def present(self) -> list[Event]:
         """The latest `identified` or `rejected` event of every track that is open now."""
         deadline = time.monotonic() + (self._timeout or 10)
-        while not self._replay:
+        while not self._heartbeat:
             self._receive(deadline)
         return self._ask(Present())
 
@@ -104,14 +105,15 @@ class Subscription:
             except (ValueError, RecursionError) as error:
                 log.warning("skipped a message that is not an event: %s", error)
                 continue
-            self._replay = event.replay or self._replay
+            if event.replay:
+                self._heartbeat = event
             return event
 
     def _ask(self, question: Replay | Present) -> list[Event]:
-        endpoint = self._replay or ""
-        if endpoint.startswith("tcp://") and self._endpoint.startswith("tcp://"):
-            # The daemon's name for its own host may mean nothing here, and no other host is to be contacted.
-            endpoint = f"{self._endpoint.rpartition(':')[0]}:{endpoint.rpartition(':')[2]}"
+        assert self._heartbeat
+        endpoint, port = self._heartbeat.replay or "", self._heartbeat.replay_port
+        if port and self._endpoint.startswith("tcp://"):
+            endpoint = f"{self._endpoint.rpartition(':')[0]}:{port}"
         elif leaves_machine(self._endpoint) or leaves_machine(endpoint):
             raise WireError("this daemon answers only on its own host: set `replay` to a tcp endpoint there")
         return ask(endpoint, question, list[Event], key=self._key)
@@ -125,7 +127,7 @@ class Subscription:
                 "seq went back from %d to %d: the daemon has no journal, or a new one", self._last, event.seq
             )
             self._last = 0
-        if self._replay:
+        if self._heartbeat:
             self._missed = self._fetch(self._last, event)
         return None  # without a replay endpoint yet, the next heartbeat brings one
 
@@ -134,7 +136,7 @@ class Subscription:
             try:
                 page = self._ask(Replay(last))
             except NoAnswer:
-                self._replay = None  # the daemon is restarting
+                self._heartbeat = None  # the daemon is restarting
                 return
             page = [event for event in page if event.seq < live.seq]
             if (resumes := page[0].seq if page else live.seq) > last + 1 and last:

@@ -29,8 +29,11 @@ CREATE TABLE IF NOT EXISTS events (
     camera TEXT, person TEXT, body BLOB NOT NULL
 );
 CREATE INDEX IF NOT EXISTS by_person ON events (person) WHERE person IS NOT NULL;
-CREATE TABLE IF NOT EXISTS open_tracks (camera TEXT, track INTEGER, seq INTEGER, PRIMARY KEY (camera, track));
+CREATE TABLE IF NOT EXISTS open_tracks (
+    camera TEXT, track INTEGER, person TEXT, body BLOB NOT NULL, PRIMARY KEY (camera, track)
+);
 """
+_PRUNE_ROWS = 20_000
 _EVENT = msgspec.json.Decoder(Event)
 
 
@@ -53,43 +56,35 @@ class Journal:
         """Record (event, Unix time, person id) triples in one transaction."""
         with self._db:
             for event, moment, person in entries:
-                row = (
-                    event.seq,
-                    moment,
-                    event.type,
-                    event.camera,
-                    person,
-                    replace(event, identity=None).to_json(),
-                )
+                body = replace(event, identity=None).to_json()
+                row = (event.seq, moment, event.type, event.camera, person, body)
                 self._db.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", row)
                 track = (event.camera, event.track)
                 if event.type == "left":
                     self._db.execute("DELETE FROM open_tracks WHERE camera = ? AND track = ?", track)
                 elif event.track is not None:
-                    self._db.execute("REPLACE INTO open_tracks VALUES (?, ?, ?)", (*track, event.seq))
+                    self._db.execute("REPLACE INTO open_tracks VALUES (?, ?, ?, ?)", (*track, person, body))
 
     def open_tracks(self) -> list[tuple[Event, str | None]]:
         """The last event and the person of each track that has had no `left`."""
-        rows = self._db.execute("SELECT body, person FROM open_tracks JOIN events USING (seq) ORDER BY seq")
+        rows = self._db.execute("SELECT body, person FROM open_tracks ORDER BY camera, track")
         return [(_EVENT.decode(body), person) for body, person in rows]
 
     def prune(self, days: float, max_events: int) -> None:
         """Drop a bounded number of the oldest events. The newest stays, since `seq` goes on from it."""
-        last, first = (
-            self.last_seq(),
-            self._db.execute("SELECT coalesce(min(seq), 0) FROM events").fetchone()[0],
-        )
+        last = self.last_seq()
+        [first] = self._db.execute("SELECT coalesce(min(seq), 0) FROM events").fetchone()
         with self._db:
             self._db.execute(
-                "DELETE FROM events WHERE seq < ? AND (time < ? OR seq <= ?) "
-                "AND seq NOT IN (SELECT seq FROM open_tracks)",
-                (min(last, first + 20_000), time.time() - days * 86400, last - max_events),
+                "DELETE FROM events WHERE seq < ? AND (time < ? OR +seq <= ?)",
+                (min(last, first + _PRUNE_ROWS), time.time() - days * 86400, last - max_events),
             )
 
     def forget(self, person: str) -> None:
         """Unlink an erased person's visits from each other too."""
         with self._db:
-            self._db.execute("UPDATE events SET person = NULL WHERE person = ?", (person,))
+            for table in ("events", "open_tracks"):
+                self._db.execute(f"UPDATE {table} SET person = NULL WHERE person = ?", (person,))
         self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def events(

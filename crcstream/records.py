@@ -86,6 +86,7 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
     state: str | None = None
     detail: str | None = None
     replay: str | None = None
+    replay_port: int | None = None
 
     def topic(self) -> bytes:
         # Escaping the separator keeps the camera "door" from matching a subscription to "door/back".

@@ -112,7 +112,7 @@ class Camera(Section):
     size: str = Field(default="1280x720", pattern=r"^\d+x\d+$")
     """The resolution to ask a webcam for; it gives the nearest it has."""
     format: str | None = None
-    """The pixel format to ask a webcam for, such as `mjpeg` or `yuyv422`."""
+    """The pixel format to ask a webcam for, such as `yuyv422`; by default `mjpeg` if it has that."""
     node: str | None = None
     """With `ray`: the IP address of the node that reads it. Webcams and files default to the daemon's."""
 
@@ -240,7 +240,7 @@ class Settings(Section):
     events: Literal["-"] | Location | None = Field(default=None, union_mode="left_to_right")
     """A file that the events are appended to as JSON lines; `-` is standard output."""
     replay: Endpoint | None = None
-    """A tcp endpoint for replay and presence, for subscribers that cannot reach the runtime folder."""
+    """Replay and presence for subscribers over tcp: the address of `publish`, with another port."""
     listen: Endpoint | None = None
     """A tcp endpoint at which ingest and workers on other hosts may join. Always encrypted."""
     keyring: Location = Field(default_factory=lambda: places.user_data() / "keyring.json")

@@ -12,6 +12,8 @@ import typer
 from crcstream.cli import calibrate, console, enroll, evaluate, gallery, identify, keys, operate, serve, watch
 from crcstream.errors import CrcstreamError
 
+_INTERRUPTED = 130
+
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
@@ -67,6 +69,11 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="crcstream")
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED:
+            sys.stdout.flush()
+            os._exit(_INTERRUPTED)  # without waiting for a thread that is halfway through a long video
+        raise
     except CrcstreamError as error:
         if logging.getLogger().handlers:
             logging.getLogger("crcstream").error("%s", error)

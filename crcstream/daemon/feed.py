@@ -27,7 +27,7 @@ from crcstream.wire.sockets import bind, new_socket
 log = logging.getLogger(__name__)
 
 HEARTBEAT_S = 5.0
-PRUNE_S = 10.0
+PRUNE_S = 3.0
 SUBSCRIBER_QUEUE = 10_000
 """Events held for a slow subscriber; past that it loses the newest, and nobody else is affected."""
 
@@ -49,7 +49,8 @@ class Feed:
         self._pending: list[tuple[Event, float, str | None]] = []
         self._failing: set[str] = set()
         self._heartbeat_at = self._pruned_at = 0.0
-        self._replay = settings.replay or f"ipc://{folder}/replay"
+        port = int(settings.replay.rpartition(":")[2]) if settings.replay else None
+        self._heartbeat = Event(type="heartbeat", replay=f"ipc://{folder}/replay", replay_port=port)
         # XPUB is a PUB that also hears who subscribes, so a newcomer can be greeted with a heartbeat.
         self.socket = new_socket(context, zmq.XPUB, 4096, SUBSCRIBER_QUEUE)
         self.socket.xpub_verbose = True
@@ -58,7 +59,8 @@ class Feed:
         # For the daemon's own subscribers, which have no key: bound before the socket may come to need one.
         bind(self.socket, f"ipc://{folder}/feed")
         self._bind(self.socket, settings.feed, guard)
-        self._bind(self.desk.socket, self._replay, guard)
+        for endpoint in filter(None, (self._heartbeat.replay, settings.replay)):
+            self._bind(self.desk.socket, endpoint, guard)
         self._file = _open_events(settings.events)
         self._journal = _open_journal(settings.gallery) if settings.journal.days else None
         self.seq = self._journal.last_seq() if self._journal else 0
@@ -127,7 +129,7 @@ class Feed:
     def tick(self, now: float) -> None:
         if not self._heartbeat_at or now - self._heartbeat_at >= HEARTBEAT_S:
             self._heartbeat_at = now
-            self.publish(Event(type="heartbeat", replay=self._replay))
+            self.publish(self._heartbeat)
         if self._journal and now - self._pruned_at >= PRUNE_S:
             self._pruned_at = now
             with self._surviving("the journal"):

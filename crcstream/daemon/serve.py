@@ -49,6 +49,7 @@ class Daemon:
         """`load` gives the settings, now and on every reload. `listeners` are called with each event."""
         self._load, self._listeners = load, listeners
         self._settings = load()
+        self._explain_at = time.monotonic() + 8
 
     def run(self) -> None:
         """Serve until a signal comes, or until every source is a file and has ended."""
@@ -64,13 +65,13 @@ class Daemon:
     def _start(self, stack: ExitStack) -> None:
         settings = self._settings
         start_logging(settings.log_level, settings.log_format, "broker")
-        _check_sources(settings)
+        _check(settings)
         Gallery(settings).ensure()
         self._service = Service()
         folder = _claim(stack, settings)
         context = zmq.Context()
         stack.callback(context.destroy)
-        remote = settings.listen or any(leaves_machine(e) for e in (settings.feed, settings.replay) if e)
+        remote = settings.listen or leaves_machine(settings.feed)
         keyring = settings.keyring if remote else None
         self._guard = (
             stack.enter_context(closing(Guard(context, keyring))) if remote or settings.ray else None
@@ -151,6 +152,9 @@ class Daemon:
         broker, settings = self._broker, self._settings
         if errors := [peer.error for peer in broker.peers.of_role("worker") if peer.error and not peer.key]:
             raise GalleryError(errors[0])
+        if time.monotonic() > self._explain_at:
+            log.info("still starting; the first start compiles the kernels, which can take minutes")
+            self._explain_at += 60
         if self._supervisor.ready and (broker.workers or not settings.workers):
             broker.open_to_cameras = True
             people = broker.gallery.snapshot.manifest.people
@@ -178,7 +182,7 @@ class Daemon:
         changed = [key for key in FIXED if getattr(old, key) != getattr(new, key)]
         if changed := changed + ["journal.days"] * (bool(old.journal.days) != bool(new.journal.days)):
             raise SettingsError(f"changing {', '.join(changed)} takes a restart")
-        _check_sources(new)
+        _check(new)
         plan = self._plan(new)
         self._broker.feed.reopen(new)
         self._settings = new
@@ -187,9 +191,13 @@ class Daemon:
         self._supervisor.arrange(plan)
 
 
-def _check_sources(settings: Settings) -> None:
+def _check(settings: Settings) -> None:
     if not settings.workers and not settings.listen:
         raise SettingsError("workers: 0 leaves nobody to identify faces, unless `listen` lets workers join")
+    if settings.replay and not settings.feed.startswith("tcp://"):
+        raise SettingsError("replay: is needed only when `publish` is a tcp endpoint")
+    if settings.replay and settings.replay.rpartition(":")[0] != settings.feed.rpartition(":")[0]:
+        raise SettingsError("replay: should be the tcp address of `publish`, with another port")
     sources = [camera.locate() for camera in settings.cameras.values()]
     if (
         sources

@@ -14,6 +14,7 @@ from crcstream.gallery.snapshot import SAMPLE
 from crcstream.matching.dictionary import sample_rows
 from crcstream.matching.likeness import likeness
 from crcstream.parallel import map_in_order
+from crcstream.progress import progress
 from crcstream.vision.lens import Lens, Shot
 
 MAX_SAMPLES = 500
@@ -72,8 +73,10 @@ class Enrolment:
             if kept:
                 plans.append((name, kept))
         rows = map_in_order(self._rows, (shot for _, kept in plans for _, shot in kept))
-        for name, kept in plans:
-            self._extend(name, kept, np.array([next(rows) for _ in kept]))
+        with progress("Enrolling", len(plans)) as advance:
+            for name, kept in plans:
+                self._extend(name, kept, np.array([next(rows) for _ in kept]))
+                advance(1)
         return outcomes
 
     def exclude(self, name: str, takes: Sequence[Take]) -> list[Outcome]:

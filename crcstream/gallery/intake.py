@@ -1,6 +1,8 @@
 """Finds who is in a photo or a video, and keeps a few varied shots of each."""
 
 import itertools
+import logging
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -11,12 +13,14 @@ from crcstream.classify.arrays import unit_rows
 from crcstream.errors import InputError
 from crcstream.matching.likeness import likeness
 from crcstream.parallel import map_in_order
-from crcstream.progress import progress
+from crcstream.progress import LOG_EVERY_S, progress
 from crcstream.vision.frame import Frame
 from crcstream.vision.lens import Lens, Shot
 from crcstream.vision.photos import NotAPhoto, PhotoSource, list_files, read_photo
 from crcstream.vision.scout import Scout
 from crcstream.vision.source import SourceError, Tally, file_frames
+
+log = logging.getLogger(__name__)
 
 SHOTS_PER_VIDEO = 12
 BATCH_FILES = 2500
@@ -118,11 +122,14 @@ def take_video(lens: Lens, origin: str, frames: Iterable[Frame]) -> Take:
     limits = likeness(lens.recipe.features)
     scout, take = Scout(lens.detector, _MIN_FACE, every_face=True), Take(origin)
     followed: dict[int, Subject] = {}
-    looked_at = -_CROP_EVERY_S
+    looked_at, report_at = -_CROP_EVERY_S, time.monotonic() + 2 * LOG_EVERY_S
     for frame in frames:
         if frame.time - looked_at < _CROP_EVERY_S:
             continue
         looked_at = frame.time
+        if frame.decoded_at > report_at:
+            log.info("%s: %d frames read", origin, frame.index)
+            report_at += LOG_EVERY_S
         present: list[Subject] = []
         for view in scout.see(frame)[0]:
             if view.crop is None or view.quality is None:

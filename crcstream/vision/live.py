@@ -37,7 +37,7 @@ class _Receiver(threading.Thread):
 
     def run(self) -> None:
         clock, start = MediaClock(self._stream), time.monotonic()
-        ending = None
+        ending, borrowed = None, "v4l2" in self._container.format.name
         try:
             with self._container, explained():
                 # Every stream is read, because waiting for video alone never ends while audio flows.
@@ -45,7 +45,7 @@ class _Receiver(threading.Thread):
                     if packet.stream.index == self._stream.index:
                         if self._paced:
                             self.closing.wait(start + clock.advance(packet.dts) - time.monotonic())
-                        self._put(packet)
+                        self._put(_own_copy(packet) if borrowed else packet)
                     if self.closing.is_set():
                         return
         except SourceError as error:
@@ -58,6 +58,14 @@ class _Receiver(threading.Thread):
             with suppress(queue.Full):
                 return self.packets.put((arrival, item), timeout=0.5)
         return None
+
+
+def _own_copy(packet: av.Packet) -> av.Packet:
+    """A webcam's packets lie in its driver's buffers, which are unmapped when it is closed or unplugged."""
+    copy = av.Packet(packet.size)
+    copy.update(bytes(packet))
+    copy.is_keyframe = packet.is_keyframe
+    return copy
 
 
 def live_frames(

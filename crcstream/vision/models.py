@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crcstream.errors import ModelError
-from crcstream.files import replacing
+from crcstream.files import private_folder, replacing
 from crcstream.progress import progress
 
 log = logging.getLogger(__name__)
@@ -86,7 +86,7 @@ def state_of(model: Model, folder: Path) -> str:
 
 
 def _download(model: Model, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+    private_folder(path.parent)
     with (
         urllib.request.urlopen(model.url, timeout=HUB_TIMEOUT_S) as reply,
         replacing(path) as stream,

@@ -2,7 +2,7 @@
 
 import errno
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import av
@@ -68,6 +68,10 @@ def open_video(
     source: Source, size: str = "1280x720", pixel_format: str | None = None
 ) -> tuple[InputContainer, VideoStream]:
     """The container and its video stream. `size` and `pixel_format` are a request to a webcam."""
+    if source.kind == "webcam" and not pixel_format:
+        # Uncompressed, USB carries only a few large frames a second.
+        with suppress(SourceError):
+            return open_video(source, size, "mjpeg")
     address, kind, timeout = source.address, None, TIMEOUT_S
     if source.kind == "file":
         # The prefix keeps a colon in a name from meaning a protocol; the list keeps a playlist offline.
@@ -75,7 +79,8 @@ def open_video(
     elif source.kind == "webcam":
         kind, options = (
             "v4l2",
-            {"video_size": size} | ({"input_format": pixel_format} if pixel_format else {}),
+            {"video_size": size, "framerate": "15"}
+            | ({"input_format": pixel_format} if pixel_format else {}),
         )
     else:
         options = {
