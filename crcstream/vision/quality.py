@@ -59,5 +59,5 @@ def assess(picture: Picture, face: Face, crop: np.ndarray) -> Quality:
         pose=_ramp(abs(complex(nose.real, 0.7 * nose.imag)), 24, 7),
         sharpness=_ramp(detail, 0.07, 0.35),
         exposure=_ramp(contrast, 2, 16),
-        whole=_ramp(margin / face.width, -0.04, 0.08),
+        whole=_ramp(float(margin) / face.width, -0.04, 0.08),
     )
