@@ -117,11 +117,13 @@ def _residuals(
     misfit, lengths = scratch(X.shape[1]), scratch(classes)
     for q in range(len(Y)):
         y, code = Y[q], codes[q]
-        heaviest = 0
         for c in range(classes):
-            lengths[c] = max(np.sqrt(squared_length(code, offsets[c], offsets[c + 1])), _SHORTEST_CODE)
-            if lengths[c] > lengths[heaviest]:
-                heaviest = c
+            lengths[c] = squared_length(code, offsets[c], offsets[c + 1])
+        heaviest, longest = 0, np.float32(0)
+        for c in range(classes):
+            lengths[c] = length = max(np.sqrt(lengths[c]), np.float32(_SHORTEST_CODE))
+            if length > longest:
+                heaviest, longest = c, length
         y_length, best = np.sqrt(squared_length(y, 0, len(y))), np.inf
         # The class with the longest code nearly always wins, so trying it first rules out the most.
         for turn in range(classes):

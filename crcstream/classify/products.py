@@ -8,10 +8,11 @@ The kernels do not check bounds.
 import numpy as np
 
 from crcstream.classify.arrays import INDEX, MATRIX, OUTPUT, VECTOR, Floats, frozen, kernel, routine, scratch
-from crcstream.classify.simd import LANES, fma, load, peek, prefetch, splat, store, total
+from crcstream.classify.simd import LANES, fma, lane, load, peek, prefetch, splat, store, total
 
 STRIP = 4  # rows that dot_rows and add_rows take at a time
 TILE = 6  # rows that multiply_panel takes at a time: twelve sums fit the registers of AVX2
+_BAND = 96  # rows of a panel product turned round at a time: whole tiles, and whole vectors
 AHEAD = 2048  # how many values ahead to prefetch, which is about the latency of main memory
 
 
@@ -43,20 +44,19 @@ def _multiply_each(A: Floats, vectors: Floats, out: Floats) -> None:
 def _multiply_panels(A: Floats, vectors: Floats, out: Floats) -> None:
     m, d = A.shape
     panel = scratch(d * LANES)
-    strip = scratch(8 * TILE * LANES)
+    strip = scratch(_BAND * LANES)
     for first in range(0, len(vectors), LANES):
         count = min(LANES, len(vectors) - first)
         for q in range(count):
             for k in range(d):
                 panel[k * LANES + q] = vectors[first + q, k]
-        for top in range(0, m, 8 * TILE):
-            rows = min(8 * TILE, m - top)
+        for top in range(0, m, _BAND):
+            rows = min(_BAND, m - top)
             clear(strip)
             multiply_panel(A, top * d, d, 1, panel, strip[: rows * LANES])
             for q in range(count):
-                products = out[first + q, top:]
-                for i in range(rows):
-                    products[i] = strip[i * LANES + q]
+                for i in range(0, rows, LANES):
+                    store(out, (first + q) * m + top + i, rows - i, lane(strip, i * LANES + q))
 
 
 @kernel

@@ -92,6 +92,21 @@ def load(typing: Any, array: Any, at: Any, count: Any) -> Lowering:
 
 
 @intrinsic
+def lane(typing: Any, array: Any, at: Any) -> Lowering:
+    """One lane of a panel: every LANES-th value from flat position `at`, LANES of them."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address, values = _address(context, builder, signature, args), _ZEROS
+        for i in range(LANES):
+            values = builder.insert_element(
+                values, builder.load(builder.gep(address, [_INT(i * LANES)])), _INT(i)
+            )
+        return values
+
+    return _lanes(array, types.int64), emit
+
+
+@intrinsic
 def store(typing: Any, array: Any, at: Any, count: Any, values: Any) -> Lowering:
     """Write up to `count` lanes at flat position `at` of a contiguous array."""
 

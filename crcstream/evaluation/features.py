@@ -42,7 +42,8 @@ class Features:
         if self.embed:
             return self.embed(crop)
         image: np.ndarray = grey(crop) if self.size is None else resize(grey(crop), self.size)
-        image = cv2.equalizeHist(image) if self.equalise else image
+        if self.equalise:
+            image = np.asarray(cv2.equalizeHist(image), np.uint8)
         return lbp(image) if self.kind == "lbp" else image.ravel()
 
     def projections(self, enrolled: Floats, labels: np.ndarray) -> list[Callable[[Floats], Floats]]:
