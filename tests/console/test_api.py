@@ -117,7 +117,7 @@ def test_identify_answers_as_the_library_does_in_every_form(site):
         ("POST", "/api/identify", {}, 422, "no photo"),
         ("POST", "/api/identify", {"content": b"text"}, 422, "not a picture"),
         ("POST", "/api/identify", {"files": photos(0, [0, 1])}, 422, "one photo"),
-        ("POST", "/api/identify", {"content": b"x", "headers": {"Content-Type": "multipart/form-data"}}, 400, "boundary"),
+        ("POST", "/api/identify", {"headers": {"Content-Type": "multipart/form-data"}}, 400, "boundary"),
         ("POST", "/api/people", {"files": photos(4, [0])}, 422, "no name"),
         ("POST", "/api/people?name=a%0Ab", {"files": photos(4, [0])}, 422, "control character"),
         ("POST", "/api/people?name=a", {"files": [("photo", b"x")] * 101}, 400, "100"),
