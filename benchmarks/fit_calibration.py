@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.openset import faces
 from crcstream.classify.arrays import unit_rows
 from crcstream.matching.dictionary import assemble
-from crcstream.matching.odds import SAFETY
+from crcstream.matching.odds import SHIPPED_SAFETY
 from crcstream.matching.ranker import Ranker
 from crcstream.matching.tails import Tail, fit_tail
 from crcstream.records import FeatureKind
@@ -16,8 +16,6 @@ from crcstream.records import FeatureKind
 OUTPUT = faces.ROOT / "crcstream" / "matching" / "calibration.json"
 PHOTOS = 5
 KIN = 0.55
-SFACE_SAFETY = 10
-"""Chosen, not fitted: the deep tail rests on a handful of look-alikes, and other people bring more."""
 DEEP = 1e-4
 """The chance per pair at which two tails are compared."""
 
@@ -59,7 +57,7 @@ def camera_crowd(passes: list[np.ndarray], means: list[np.ndarray], lift: float,
     for i, rows in enumerate(passes):
         ranker = Ranker("sface", *assemble("sface", [rows]), "crc-rls", lift)
         scores += [ranker.lead(mean).score for j, mean in enumerate(means) if j != i % len(means)]
-    return round(SAFETY * max(1, 1e-3 / alone.chance(fit_tail(scores, 1, 0.5).score(1e-3))))
+    return round(SHIPPED_SAFETY * max(1, 1e-3 / alone.chance(fit_tail(scores, 1, 0.5).score(1e-3))))
 
 
 def fit_sface(arguments) -> dict:
@@ -74,7 +72,7 @@ def fit_sface(arguments) -> dict:
     rows, means = [faces.enrolled_from(lens, walk) for walk in walks], list(map(faces.track_mean, walks))
     stills = [kept[i % len(kept), None] for i in range(12) for kept in rows]
     crowds = [camera_crowd(passes, means, lift, tails[0]) for passes in (stills, rows)]
-    return entry(lift, sizes, tails) | {"camera_crowds": crowds, "safety": SFACE_SAFETY}
+    return entry(lift, sizes, tails) | {"camera_crowds": crowds}
 
 
 def fit_classic(arguments, features: FeatureKind) -> dict:

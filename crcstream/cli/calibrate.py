@@ -61,7 +61,7 @@ def calibrate(
     for file, reason in result.skipped:
         log.warning("%s: skipped: %s", file, reason)
     for file, name in result.enrolled:
-        log.warning("%s: a face was left out: it is %r, who is enrolled", file, name)
+        log.warning("%s: a face was left out: it seems to be %r, who is enrolled", file, name)
     for file, name in result.lookalikes:
         log.warning(
             "%s: counted as a look-alike of %r; if it is them, calibrate again without it", file, name

@@ -18,6 +18,8 @@ from crcstream.records import FeatureKind
 
 SAFETY = 3.0
 """Rates are planned this many times lower than stated, since no two galleries attract strangers alike."""
+SHIPPED_SAFETY = 10.0
+"""More for a tail fitted elsewhere: it rests on a few look-alikes, and other people bring others."""
 
 SELF_CALIBRATION_PEOPLE = 8
 SITE_STRANGERS = 30
@@ -34,7 +36,6 @@ class Shipped(msgspec.Struct, frozen=True):
     """One entry of calibration.json, which `python -m benchmarks.fit_calibration` writes."""
 
     lift: float
-    safety: float = SAFETY
     people: list[int] = []
     centres: list[float] = []
     spreads: list[float] = []
@@ -81,7 +82,7 @@ class Odds:
         """`own` is the centre and spread of the gallery's own tail, and the number of people behind them."""
         entry, says = shipped(features), []
         if general := entry.tail(people):
-            says.append(_Say(general, entry.safety * people, entry.camera_crowds))
+            says.append(_Say(general, SHIPPED_SAFETY * people, entry.camera_crowds))
         local = [(Tail(float(own[0]), float(own[1])), int(own[2]))] if own is not None else []
         if site:
             tail, strangers = _site_tail(site, general)

@@ -18,7 +18,6 @@ from crcstream.records import FeatureKind, Method
 _FIT_FROM = 10
 """With fewer different strangers, the shipped tail is only moved up past any whom it would name."""
 _BEYOND_CHANCE = 1e-6
-_SUSPECT = 0.05
 _HELD_OUT = 300
 
 
@@ -49,7 +48,7 @@ def fit_site(
         named_before = risks <= rate
     except Uncalibrated:
         risks, named_before = _outlying(ranker, probes), np.zeros(len(probes), bool)
-    enrolled = _enrolled(features, dictionary, probes, leads, risks)
+    enrolled = _enrolled(features, dictionary, probes, leads, risks, rate)
     kept = np.flatnonzero(~enrolled)
     if not len(kept):
         raise InputError("every face there is of someone enrolled: calibrate on people who are not")
@@ -84,16 +83,21 @@ def _outlying(ranker: Ranker, probes: np.ndarray) -> np.ndarray:
 
 
 def _enrolled(
-    features: FeatureKind, dictionary: Dictionary, probes: np.ndarray, leads: list[Lead], risks: np.ndarray
+    features: FeatureKind,
+    dictionary: Dictionary,
+    probes: np.ndarray,
+    leads: list[Lead],
+    risks: np.ndarray,
+    rate: float,
 ) -> np.ndarray:
-    """Which probes show an enrolled person: those beyond doubt, and fair matches to the same people."""
+    """Which probes show an enrolled person: those beyond doubt, and others given the same names."""
     roll, people = Roll(dictionary.shards), np.array([lead.person for lead in leads])
     nearest = np.array(
         [(roll.rows(person)[:, 0] @ probe).max() for person, probe in zip(people, probes, strict=True)]
     )
     limit = likeness(features).other_person(sum(len(shard.rows) for shard in dictionary.shards))
     sure = (nearest >= limit) | (risks <= _BEYOND_CHANCE)
-    return sure | (np.isin(people, people[sure]) & (risks <= _SUSPECT))
+    return sure | (np.isin(people, people[sure]) & (risks <= rate))
 
 
 def _different(probes: np.ndarray, same: float) -> int:
