@@ -9,8 +9,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import msgspec
 import psutil
+from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import lfw_gallery, lfw_people, run_parts, serve_files, tree
 from crcstream import Gallery, Identifier
@@ -94,6 +96,8 @@ def identify(data: Path, scratch: Path) -> None:
         site.status()
         here, console = psutil.Process(), site.children()["console"]
         identifier.identify(photos[0])
+        cv2.setNumThreads(1)  # as in the daemon
+        threadpool_limits(1)
         print(
             f"the first request, which loads the models: {timed(post, photos[0], 0, console).ms / 1000:.1f} s"
         )
@@ -110,9 +114,7 @@ def identify(data: Path, scratch: Path) -> None:
             library = statistics.median(direct.ms for direct, _ in pairs)
             wall = statistics.median(served.ms - direct.ms for direct, served in pairs)
             cpu = statistics.median(served.cpu_ms - direct.cpu_ms for direct, served in pairs)
-            print(
-                f"{label}, median of {len(pairs)}: library {library:.1f} ms, HTTP {wall:+.1f} ms ({cpu:+.1f} of CPU)"
-            )
+            print(f"{label}, median: library {library:.1f} ms, HTTP {wall:+.1f} (CPU {cpu:+.1f})")
         print(f"the console then holds {console.memory_full_info().pss / 1e6:.0f} MB PSS")
 
 

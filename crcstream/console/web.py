@@ -14,6 +14,8 @@ from crcstream.console.relay import Relay
 from crcstream.console.state import State
 from crcstream.daemon.orders import Tether
 
+PARTING_S = 0.5
+
 
 class _Server(uvicorn.Server):
     def __init__(self, config: uvicorn.Config, tether: Tether, state: State) -> None:
@@ -25,8 +27,13 @@ class _Server(uvicorn.Server):
         self._tether.ready()
         while not self.should_exit:
             self._tether.pulse()
-            await asyncio.sleep(0.5)
+            await asyncio.sleep(0.25)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Brief, because a request that waits for the daemon, which has stopped, will never be answered."""
         self._state.streams.end()
+        if self.server_state.tasks:
+            await asyncio.wait(self.server_state.tasks, timeout=PARTING_S)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         if sig == signal.SIGTERM:  # what any other signal means is the supervisor's decision
@@ -48,7 +55,6 @@ def serve(
         server_header=False,
         date_header=False,
         limit_concurrency=512,
-        timeout_graceful_shutdown=2,
     )
     config.load()
     config.ssl = tls

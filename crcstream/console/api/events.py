@@ -6,11 +6,11 @@ from fastapi import APIRouter, Header, HTTPException, Query, Response
 from fastapi.responses import StreamingResponse
 
 from crcstream.console.api.shapes import as_json, gives, gives_json
-from crcstream.console.state import Shared
+from crcstream.console.state import Shared, State
 from crcstream.gallery.history import read_history
 from crcstream.journal import open_journal
 from crcstream.names import clean_name
-from crcstream.records import Event, EventType
+from crcstream.records import EVENT_TYPES, Event, EventType
 
 router = APIRouter(prefix="/api/events", tags=["Events"])
 
@@ -22,6 +22,11 @@ Types = Annotated[
     list[EventType] | None, Query(alias="type", description="Repeatable. All but `heartbeat` by default.")
 ]
 OneCamera = Annotated[str | None, Query(description="Only this camera's.")]
+
+
+def _need_journal(state: State) -> None:
+    if not state.settings.journal.days:
+        raise HTTPException(409, "the daemon's journal is turned off, so there are no past events")
 
 
 @router.get("", **gives_json(list[Event]))
@@ -36,6 +41,7 @@ def history(
     before: Annotated[int | None, Query(ge=0, le=_MAX_SEQ, description="Only below this `seq`.")] = None,
 ) -> Response:
     """Past events from the journal, oldest first."""
+    _need_journal(state)
     name = state.person(person).name if person else None
     return as_json(
         list(read_history(state.gallery(), name, camera, since, until, types or (), limit, before))
@@ -52,18 +58,17 @@ async def stream(
 ) -> Response:
     """Events as they happen, as server-sent events whose `id` is the `seq`."""
     state.streams.check_room()
-    camera, journalled = camera and clean_name(camera), bool(state.settings.journal.days)
-    if after is not None and not journalled:
-        raise HTTPException(409, "the daemon's journal is turned off, so nothing can be replayed")
+    if (after := after if last_event_id is None else last_event_id) is not None:
+        _need_journal(state)
+    camera, kinds = camera and clean_name(camera), types or [k for k in EVENT_TYPES if k != "heartbeat"]
 
     def wanted(event: Event) -> bool:
-        by_type = event.type in types if types else event.type != "heartbeat"
-        return by_type and (not camera or event.camera in (None, camera))
+        return event.type in kinds and (not camera or event.camera in (None, camera))
 
     def backlog(seq: int) -> list[Event]:
         names = state.gallery().read(lambda snapshot: snapshot.names)
         with open_journal(state.settings.gallery) as journal:
-            return list(journal.events(names, after_seq=seq, limit=_PAGE)) if journal and journalled else []
+            return list(journal.events(names, after_seq=seq, types=kinds, limit=_PAGE)) if journal else []
 
-    events = state.streams.follow(wanted, after if last_event_id is None else last_event_id, backlog)
+    events = state.streams.follow(wanted, after, backlog)
     return StreamingResponse(events, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})

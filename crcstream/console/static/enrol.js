@@ -93,6 +93,7 @@ export function addPhotos(person, dropped = []) {
     body: [!person && who.node, acceptDrops(zone, choose), list],
     action: "Add",
     async submit({ close }) {
+      if (!files.length && list.children.length) return true; // they have all been sent
       if (!files.length) throw new Error("choose at least one photo");
       const outcomes = await send(person?.name ?? who.input.value, files, false);
       fill(

@@ -48,7 +48,10 @@ function eventList(signal) {
     reconcile(list, (events = more.slice(0, SHOWN)), (e) => `${e.seq} ${e.identity}`, eventRow);
   async function listen() {
     const until = AbortSignal.any([signal, (listening = new AbortController()).signal]);
-    const past = await api("api/events", { query: { limit: SHOWN }, signal }).catch(() => null);
+    const past = await api("api/events", { query: { limit: SHOWN }, signal }).catch((error) => {
+      if (error.status !== 409) throw error;
+      return null; // there is no journal
+    });
     show(past?.reverse() ?? []);
     await stream(past && (past[0]?.seq ?? 0), (event) => show([event, ...events]), until).catch(() => {});
   }
@@ -71,7 +74,8 @@ export function livePage(root, { signal, onStatus }) {
   onStatus(({ gallery, cameras: known }) => {
     const online = known.filter((camera) => camera.state === "online").length;
     const people = count(gallery.people, "person", "people");
-    summary.textContent = `${online} of ${count(known.length, "camera")} online, ${people} enrolled.`;
+    const watching = known.length ? `${online} of ${count(known.length, "camera")} online` : "No cameras";
+    summary.textContent = `${watching}, ${people} enrolled.`;
     if (online) summary.append(" Click a face to enrol it.");
     const has = [gallery.people > 0, known.length > 0];
     reconcile(steps, has.every(Boolean) ? [] : [has], String, () => firstSteps(...has));

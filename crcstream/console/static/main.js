@@ -90,9 +90,12 @@ function watchStatus(banner, signal) {
     try {
       const status = await api("api/status", { signal });
       banner.textContent = sentence(status.gallery.error ?? status.workers.find((w) => w.error)?.error ?? "");
+      banner.classList.remove("lost");
       for (const listener of listeners) await listener(status);
     } catch (error) {
-      if (error.status !== undefined) banner.textContent = `${sentence(error.message)}. Trying again…`;
+      if (error.status === undefined) throw error;
+      banner.textContent = `${sentence(error.message)}. Trying again…`;
+      banner.classList.add("lost");
       throw error;
     }
   }
