@@ -195,7 +195,7 @@ def test_the_gallery_is_let_go_after_a_photo_and_on_an_erasure_elsewhere(site):
     # An exception's traceback holds on to whatever the request had mapped.
     assert site.http.post("/api/identify", content=b"text").status_code == 422
     assert site.http.patch(f"/api/people/{NAMES[1]}", json={"name": NAMES[2]}).status_code == 409
-    eventually(lambda: str(site.gallery) not in mapped(site), seconds=10)
+    eventually(lambda: str(site.gallery) not in mapped(site))
 
 
 def test_a_visit_reaches_the_stream_the_preview_the_history_and_the_metrics(site, camera, vacant):

@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.console.daemon import TOKEN, Site, photo, photos
 from tests.support.cameras import HttpCamera
 from tests.support.faces import scene
-from tests.support.processes import PATIENCE_S, program
+from tests.support.processes import PATIENCE_S, eventually, program
 
 MARKUP = "<b>x</b><img src=x>"
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"  # noqa: E501
@@ -142,6 +142,8 @@ def test_a_stranger_in_the_live_view_is_enrolled_by_keyboard(page, site, camera)
     assert (box.bounding_box()["x"] - view["x"]) / view["width"] == pytest.approx(
         stranger["box"][0] / 640, abs=0.02
     )
+    brief = {"seconds": 0.2}  # a still picture gains nothing from the full four
+    page.route("**/capture", lambda route: route.continue_(post_data=route.request.post_data_json | brief))
     box.press("Enter")
     page.keyboard.type(MARKUP)
     page.keyboard.press("Enter")
@@ -161,7 +163,13 @@ def test_a_stranger_in_the_live_view_is_enrolled_by_keyboard(page, site, camera)
 
 
 def test_review_explains_names_and_denies(page, site, camera):
-    site.show(camera, scene(6, 7), "rejected")
+    def both_rejected():
+        return [face.reason for face in site.control.preview("<i>door", 16).faces] == ["unknown"] * 2
+
+    camera.picture = scene()
+    eventually(lambda: not site.status().cameras[0].tracks)
+    camera.picture = scene(6, 7)
+    eventually(both_rejected)
     enter(page, site, "Review")
     cards, dialog = page.locator(".visit"), page.get_by_role("dialog")
     expect(cards.nth(1)).to_be_visible()
