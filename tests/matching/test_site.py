@@ -9,7 +9,7 @@ from tests.matching.people import RATE, World, matcher_for, named
 
 
 def test_a_site_whose_strangers_score_high_is_brought_back_to_the_rate():
-    world = World(common=0.33)
+    world = World(common=0.38)
     faces, people = world.enrol([5] * 2)
     fit = fit_site("sface", assemble("sface", people), "crc-rls", RATE, world.strangers(300))
     calibrated, unseen = matcher_for(people, site=fit.numbers), world.strangers(2000)
