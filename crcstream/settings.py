@@ -272,6 +272,9 @@ class Settings(Section):
     log_format: Literal["text", "json"] = "text"
     """Text carries priorities instead of times when it goes to journald."""
 
+    def is_live(self, camera: Camera) -> bool:
+        return Source.parse(camera.source).kind != "file" or self.realtime or self.loop
+
     @property
     def console_url(self) -> str | None:
         return self.console and f"http{'s' if self.console_certificate else ''}://{self.console}"

@@ -1,8 +1,8 @@
 """From a track's crops to its verdicts. No I/O and no clock but the video's.
 
-A stranger's visit may be named with a stated small chance. Half of that chance goes to the track's mean,
-which settles as crops add up; the rest is dealt out over later pairs of crops in ever smaller parts. So the
-total is the same whether someone walks by or stands there all day.
+A stranger's visit may be named with a stated small chance. The look after k crops gets 1 / (k (k - 1)) of
+that chance, and those shares sum to one. So the total is the same whether someone walks by or stands there
+all day. It also offsets the way a look-alike's score creeps up as the mean sheds its noise.
 """
 
 from collections import Counter
@@ -20,7 +20,6 @@ PATIENCE_S = 0.6
 UNCONFIRMED_S = 3.0
 """A name lapses after this long with the face in view but no crop good enough to confirm it."""
 
-_FULL_SHARE_CROPS = 12
 _DECENT = 0.3
 """The weight from which two crops suffice to show that someone else has taken a track's place."""
 
@@ -209,22 +208,20 @@ class Ballot:
         return run
 
     def _judge(self, visit: _Visit, run: tuple[Finding, Finding], rules: Rules) -> list[Verdict]:
-        mean, crops, rate = visit.finding, visit.votes.total(), rules.false_name_rate
-        if visit.person or not mean:
+        mean, crops = visit.finding, visit.votes.total()
+        if visit.person or not mean or crops < 2:
             return []
-        share = 0.5 * min(1.0, (_FULL_SHARE_CROPS / crops) ** 2)
-        carried = visit.votes[mean.person] >= 2 and 2 * visit.weights[mean.person] > sum(
-            visit.weights.values()
-        )
-        if carried and not mean.refusal(rate * share) and run[1].person == mean.person:
+        rate = rules.false_name_rate / (crops * (crops - 1))
+        majority = 2 * visit.weights.get(mean.person, 0) > sum(visit.weights.values())
+        carried = majority and visit.votes[mean.person] >= 2 and run[1].person == mean.person
+        if carried and not mean.refusal(rate):
             return self._name(visit, mean)
-        if run[0].person == run[1].person and not any(crop.refusal(rate / 2 / crops**2) for crop in run):
+        # A long run of poor views must not outvote a good one for ever.
+        sure = run[0].person == run[1].person and not any(crop.refusal(rate) for crop in run)
+        if sure and not mean.ambiguous:
             return self._name(visit, run[1])
-        return (
-            self._reject(visit)
-            if visit.crops >= 3 and visit.last.time - visit.first.time >= PATIENCE_S
-            else []
-        )
+        waited = visit.crops >= 3 and visit.last.time - visit.first.time >= PATIENCE_S
+        return self._reject(visit) if waited else []
 
     def _name(self, visit: _Visit, finding: Finding) -> list[Verdict]:
         visit.number = visit.number or self._next_number()

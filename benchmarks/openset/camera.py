@@ -6,8 +6,28 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.openset import faces
+from crcstream.classify.arrays import unit_rows
 from crcstream.matching.dictionary import assemble
+from crcstream.matching.likeness import likeness
 from crcstream.matching.matcher import Matcher
+from crcstream.records import Finding
+from crcstream.vision.lens import Shot
+from crcstream.voting import Ballot, Reading, Rules, Sight
+
+
+def names(matcher: Matcher, walk: list[Shot]) -> set[str]:
+    """Whom the daemon's voting takes a pass for, from crops as far apart as ingest takes them."""
+
+    def find(probe: np.ndarray) -> Finding:
+        person, *rest = matcher.rank(unit_rows(probe))
+        return Finding(str(person), *rest)
+
+    ballot, rules, verdicts = Ballot(lambda: 1), Rules(faces.RATE, likeness("sface")), []
+    for i in (0, 1, *range(4, len(walk), 5)):
+        features, weight = walk[i].features, walk[i].quality.weight
+        reading = Reading(features, find(features), [find(t + weight * features) for t in ballot.totals()])
+        verdicts += ballot.add(Sight(i, i / 15, walk[i].box, weight), reading, rules)
+    return {verdict.person for verdict in verdicts if verdict.person}
 
 
 def camera_table(arguments, scratch: Path) -> Iterator[tuple]:
@@ -39,9 +59,7 @@ def camera_table(arguments, scratch: Path) -> Iterator[tuple]:
         for enrolled, own, strangers in trials:
             people = [faces.enrolled_from(lens, walk) for walk in enrolled] + company
             matcher = Matcher("sface", *assemble("sface", people), "crc-rls", None)
-            # The daemon gives a track's mean half of the rate.
-            tracks += [matcher.rank(faces.track_mean(walk)).risk <= faces.RATE / 2 for walk in strangers]
+            tracks += [bool(names(matcher, walk)) for walk in strangers]
             frames += [matcher.rank(shot.features).risk <= faces.RATE for walk in strangers for shot in walk]
-            rankings = [matcher.rank(faces.track_mean(walk)) for walk in own]
-            known += [ranking.person == 0 and ranking.risk <= faces.RATE / 2 for ranking in rankings]
+            known += [names(matcher, walk) == {"0"} for walk in own]
         yield label, faces.share(tracks), faces.share(frames), faces.share(known)

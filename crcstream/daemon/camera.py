@@ -1,9 +1,10 @@
 """One camera's thread: reads it, scouts it, reconnects, and hands messages to its process's link."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Generator
-from contextlib import closing
+from contextlib import closing, suppress
 
 import cv2
 
@@ -15,6 +16,8 @@ from crcstream.vision.scout import Scout
 from crcstream.vision.source import SourceError, Tally, file_frames
 from crcstream.vision.track import Track
 from crcstream.wire.messages import WINDOW, CameraReport, Departure, Numbered, Opened, Sighting, State, Still
+
+log = logging.getLogger(__name__)
 
 RETRY_S = (0.25, 0.5, 1.0, 2.0, 3.0)
 STUCK_S = 60.0
@@ -34,11 +37,10 @@ class CameraThread(threading.Thread):
         self._camera: Camera = settings.cameras[name]
         self._source, self._settings = self._camera.locate(), settings
         self._detector, self._post = detector, post
-        live = self._source.kind != "file" or settings.realtime or settings.loop
+        live = settings.is_live(self._camera)
         self.opened = Opened(name, run, live, self._source.shown, self._source.fingerprint)
         self.credit = threading.Semaphore(WINDOW)
         self.retired = threading.Event()
-        self.failure: Exception | None = None
         self.sent = 0
         self._tally = Tally()
         self._latest: tuple[Frame, list[Track]] | None = None
@@ -80,36 +82,39 @@ class CameraThread(threading.Thread):
         return Still(request, jpeg.tobytes(), frame.index, frame.width, frame.height, boxes)
 
     def run(self) -> None:
-        try:
-            self._keep_reading()
-        except _Retired:
-            pass
-        except Exception as error:  # noqa: BLE001 raised again by the main thread
-            self.failure = error
-
-    def _keep_reading(self) -> None:
         once = self._source.kind == "file" and not self._settings.loop
         failures = 0
-        while not self.retired.is_set():
-            started = self._active_at = time.monotonic()
-            try:
-                self._read()
+        with suppress(_Retired):
+            while not self.retired.is_set():
+                started = self._active_at = time.monotonic()
+                state = self._attempt(once)
+                if state:
+                    self._send(state)
                 if once:
-                    damaged = (
-                        f"{self._tally.damaged} damaged packets were skipped" if self._tally.damaged else None
-                    )
-                    return self._send(State(self.name, self.sent, "ended", None, damaged, final=True))
-                if self._source.kind == "file":
-                    continue
-                raise SourceError("disconnected", "the camera closed the stream")
-            except SourceError as error:
-                self._latest, self._delay_s = None, 0.0
-                self._send(State(self.name, self.sent, "offline", error.reason, str(error), final=once))
-                if once:
-                    return None
-            failures = 0 if time.monotonic() - started > 30 else failures + 1
-            self.retired.wait(RETRY_S[min(failures, len(RETRY_S) - 1)])
-        return None
+                    return
+                failures = 0 if not state or time.monotonic() - started > 30 else failures + 1
+                self.retired.wait(RETRY_S[min(failures, len(RETRY_S) - 1)])
+
+    def _attempt(self, once: bool) -> State | None:
+        """Read until the source ends or fails, and say which; None for a file that is to be played again."""
+        try:
+            self._read()
+            if once:
+                damaged = self._tally.damaged
+                detail = f"{damaged} damaged packets were skipped" if damaged else None
+                return State(self.name, self.sent, "ended", None, detail, final=True)
+            if self._source.kind == "file":
+                return None
+            reason, detail = "disconnected", "the camera closed the stream"
+        except SourceError as error:
+            reason, detail = error.reason, str(error)
+        except _Retired:
+            raise
+        except Exception as error:  # whatever one camera's frames trip over must not stop the others
+            log.exception("camera %r failed", self.name)
+            reason, detail = "error", f"crcstream failed with {type(error).__name__}; see its log"
+        self._latest, self._delay_s = None, 0.0
+        return State(self.name, self.sent, "offline", reason, detail, final=once)
 
     def _frames(self) -> Generator[Frame, None, None]:
         if self.opened.live:

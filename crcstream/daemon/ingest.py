@@ -108,8 +108,6 @@ class _Session:
 
     def _report(self) -> Alive:
         for name, camera in self._cameras.items():
-            if camera.failure:
-                raise camera.failure
             if camera.stuck:
                 raise InputError(f"the camera {name!r} is stuck in its driver")
         return Alive({name: camera.report() for name, camera in self._cameras.items()})

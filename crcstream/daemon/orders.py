@@ -25,6 +25,11 @@ class Orders(
     """False for a subscriber, without which recognition goes on."""
 
     @property
+    def finite(self) -> bool:
+        """Whether it only reads files to their end, so that a crash would recur at the same frame."""
+        return bool(self.runs) and not any(map(self.settings.is_live, self.settings.cameras.values()))
+
+    @property
     def client_key(self) -> ClientKey | None:
         return ClientKey(**self.key) if self.key else None  # type: ignore[arg-type]
 

@@ -38,7 +38,7 @@ class _Child:
         """Whether its failure to boot stops the daemon. At the very start, anyone's does."""
         self.process: subprocess.Popen[bytes] | None = None
         self.ready = self.booted = self.done = False
-        self.failures = 0
+        self.failures = self.crashes = 0
         self.start_at = self.started_at = self.heard_at = 0.0
         self.last_words = b""
 
@@ -161,6 +161,9 @@ class Supervisor:
         hopeless = not child.ready and (bool(words) or crashes or (status > 0 and not child.booted))
         if hopeless and child.vital:
             raise (SettingsError if words[:1] == "2" else CrcstreamError)(f"{name} cannot start: {cause}")
+        child.crashes += status != -signal.SIGKILL
+        if child.orders.finite and child.crashes >= BOOT_ATTEMPTS:
+            raise CrcstreamError(f"{name} keeps crashing on its files: {cause}")
         # One that keeps failing of itself is tried ever more slowly; one killed from outside, promptly.
         delay = min(0.1 * 2 ** min(child.failures - 1, 10), 1.0 if status == -signal.SIGKILL else 30.0)
         log.log(

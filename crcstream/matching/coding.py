@@ -4,15 +4,15 @@ import numpy as np
 
 from crcstream.classify.group import lgsr_code
 from crcstream.classify.robust import robust_dual
-from crcstream.classify.spectrum import Spectrum
+from crcstream.classify.spectrum import Spectrum, ridge_dual
 from crcstream.records import Method
 
 RIDGE = 0.1
 
 
 def ridge_code(atoms: np.ndarray, probe: np.ndarray) -> np.ndarray:
-    """CRC-RLS on a few atoms (m, d), where the m x m system is cheaper than any spectrum."""
-    return np.linalg.solve(atoms @ atoms.T + RIDGE * np.eye(len(atoms), dtype=np.float32), atoms @ probe)
+    """CRC-RLS on a few atoms (m, d), by way of their m x m Gram matrix."""
+    return ridge_dual(Spectrum.from_scatter(atoms @ atoms.T), atoms @ probe, RIDGE)
 
 
 def encode(method: Method, groups: list[np.ndarray], probe: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from crcstream.classify.arrays import Floats, Indices, frozen, kernel, unit_rows
+from crcstream.classify.spectrum import Spectrum, ridge_dual
 from crcstream.matching.coding import encode
 from crcstream.matching.shard import Arrays, Roll, Shard, largest
 from crcstream.records import Method
@@ -71,7 +72,7 @@ def _average(rows: Floats, offsets: Indices, out: Floats) -> None:
 
 
 def project(summaries: Sequence[Arrays]) -> Arrays:
-    """L (d, d), with LLᵀ = (XXᵀ + λI)⁻¹."""
+    """The spectrum of XXᵀ + λI."""
     people = sum(len(summary["means"]) for summary in summaries)
     total = np.sum([summary["total"] for summary in summaries], axis=0, dtype=np.float64)
     scatter = np.sum([summary["scatter"] for summary in summaries], axis=0, dtype=np.float64)
@@ -79,14 +80,15 @@ def project(summaries: Sequence[Arrays]) -> Arrays:
     scatter += _COMMON * np.outer(total, total) / (people + 4)
     # Growing with the gallery, λ keeps the directions that faces barely use from being blown up.
     scatter[np.diag_indices_from(scatter)] += _RIDGE + people / len(scatter)
-    return {"whitener": frozen(np.linalg.inv(np.linalg.cholesky(scatter)).T)}
+    return Spectrum.from_scatter(scatter)._asdict()
 
 
 class Looks:
     shortlisted = 16
 
     def __init__(self, roll: Roll, summaries: Sequence[Arrays], projection: Arrays) -> None:
-        self._roll, self._summaries, self._whitener = roll, summaries, projection["whitener"]
+        self._roll, self._summaries = roll, summaries
+        self._spectrum = Spectrum(projection["basis"], projection["energies"])
 
     @staticmethod
     def growth(samples: int) -> float:
@@ -95,18 +97,22 @@ class Looks:
 
     def closeness(self, probe: np.ndarray) -> np.ndarray:
         """The collaborative code (people,): one pass over the means."""
-        dual = self._whitener @ (probe @ self._whitener)
+        dual = ridge_dual(self._spectrum, probe, 0)
         return np.concatenate([summary["means"] @ dual for summary in self._summaries])
 
     def contest(self, probe: np.ndarray, people: np.ndarray, method: Method) -> tuple[np.ndarray, np.ndarray]:
         """The best few of these people, the method's choice first, and their scores."""
         places = map(self._roll.locate, people.tolist())
         atoms = np.array([self._summaries[shard]["atoms"][i] for shard, i in places])
-        atoms = unit_rows(atoms.reshape(-1, len(probe)) @ self._whitener).reshape(atoms.shape)
-        query = unit_rows(probe @ self._whitener)
+        atoms = self._whitened(atoms.reshape(-1, len(probe))).reshape(atoms.shape)
+        query = self._whitened(probe)
         scores = (atoms @ query - _HANDICAP).max(axis=1)
         order = largest(scores, _CONTESTED)
         if method != "crc-rls":  # whose code the scores already are
             residuals = np.linalg.norm(query - encode(method, list(atoms[order]), query), axis=1)
             order = order[np.argsort(residuals, kind="stable")]
         return people[order], scores[order]
+
+    def _whitened(self, rows: np.ndarray) -> np.ndarray:
+        """Unit vectors whose dot products are cosines in the metric of (XXᵀ + λI)⁻¹."""
+        return unit_rows(rows @ self._spectrum.basis / np.sqrt(self._spectrum.energies))

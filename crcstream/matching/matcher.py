@@ -54,5 +54,7 @@ class Matcher(Ranker):
 def warm_up(features: FeatureKind, method: Method) -> None:
     """Compile or load every kernel that a query needs."""
     atoms = unit_rows(np.eye(4, 8) + 1)
-    encode(method, [atoms[:2], atoms[2:]], atoms[0])
+    needed: set[Method] = {method, "crc-rls"}  # every score rests on CRC-RLS
+    for each in needed:
+        encode(each, [atoms[:2], atoms[2:]], atoms[0])
     shipped(features)

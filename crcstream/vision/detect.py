@@ -121,17 +121,21 @@ def examine(detector: Detector, picture: Picture, face: Face) -> Face | None:
     """The face at about that place with exact landmarks, or None if a close look finds none."""
     side = 2 * max(face.region[2:])
     region = (face.centre.real - side / 2, face.centre.imag - side / 2, side, side)
-    best, roll = None, _OVERSHOOT * face.roll if abs(face.roll) > _UPRIGHT else 0.0
-    # The detector sees only part of a tilt, which costs much of the likeness. Each turn shows it the rest.
-    for _ in range(_TURNS):
+
+    def look(roll: float) -> Face | None:
         found = _detect(detector, picture, region, detector.close_up / side, True, roll)
         nearest = min(found, key=lambda other: abs(other.centre - face.centre), default=None)
-        if not nearest or overlap(nearest.region, face.region) <= 0.4:
+        return nearest if nearest and overlap(nearest.region, face.region) > 0.4 else None
+
+    # The detector sees only part of a tilt, which costs much of the likeness; each turn shows it more.
+    # Covered eyes fake a tilt, so a turn counts only if the detector is surer for it.
+    best, roll = look(0.0), 0.0
+    rest = max(face.roll, best.roll if best else 0.0, key=abs)
+    for _ in range(_TURNS):
+        turned = look(roll := roll + _OVERSHOOT * rest) if abs(rest) > _UPRIGHT else None
+        if not turned or (best and turned.confidence <= best.confidence):
             break
-        best = nearest
-        if abs(best.roll - roll) <= _UPRIGHT:
-            break
-        roll += _OVERSHOOT * (best.roll - roll)
+        best, rest = turned, turned.roll - roll
     return best if best and best.confidence >= detector.sure else None
 
 

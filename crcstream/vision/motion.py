@@ -28,9 +28,8 @@ class Motion:
             self._seen = self._now.copy()
             return 0, 0, width, height
         change = cv2.absdiff(self._now, self._seen)
-        sample = change[::3, ::3].ravel()
-        noise = int(np.partition(sample, len(sample) // 4)[len(sample) // 4])
-        moved = (change > min(LEAST_CHANGE + 6 * noise, 24)).view(np.uint8)
+        noise = cv2.mean(np.minimum(change, 8))[0]
+        moved = (change > min(max(LEAST_CHANGE, 5 * noise), 24)).view(np.uint8)
         # A lone cell is noise; a face covers several.
         x, y, w, h = cv2.boundingRect((cv2.boxFilter(moved, -1, (3, 3), normalize=False) > 2).view(np.uint8))
         if not w:

@@ -76,9 +76,7 @@ def _from_array(pixels: np.ndarray) -> Photo:
         or pixels.shape[2:] not in ((), (3,), (4,))
         or not pixels.size
     ):
-        raise InputError(
-            f"pixels must be uint8 (height, width) or BGR (height, width, 3), not {pixels.dtype} {pixels.shape}"
-        )
+        raise InputError(f"pixels must be uint8, grey or BGR, not {pixels.dtype} {pixels.shape}")
     if pixels.ndim == 2:
         return Photo(cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR))
     return Photo(np.ascontiguousarray(pixels[..., :3]))

@@ -40,8 +40,8 @@ def test_closeness_is_the_collaborative_code():
     world = World()
     dictionary = assemble("sface", world.enrol([3] * 6)[1])
     [summary], probe = dictionary.summaries, world.strangers(1)[0]
-    whitener = dictionary.projection["whitener"].astype(float)
-    others = np.linalg.inv(whitener @ whitener.T) - summary["means"].T @ summary["means"]
+    basis, energies = (dictionary.projection[name].astype(float) for name in ("basis", "energies"))
+    others = (basis * energies) @ basis.T - summary["means"].T @ summary["means"]
     # Ridge regression on the means, with the variation atoms folded into the metric of the residual.
     weighted = np.linalg.solve(others, summary["means"].T).T
     code = np.linalg.solve(weighted @ summary["means"].T + np.eye(6), weighted @ probe)
@@ -90,7 +90,14 @@ def test_a_gallery_of_lookalikes_raises_its_own_threshold():
     shards, summaries, projection = assemble("sface", [world.rows(world.photos(f, 5)) for f in faces[:60]])
     strangers = world.photos(faces[60:], 1000)
     aware = Matcher("sface", shards, summaries, projection, "crc-rls", None)
-    blind = Matcher("sface", shards, summaries, {"whitener": projection["whitener"]}, "crc-rls", None)
+    blind = Matcher(
+        "sface",
+        shards,
+        summaries,
+        {name: projection[name] for name in ("basis", "energies")},
+        "crc-rls",
+        None,
+    )
     assert named(blind, strangers).count(None) < 900
     assert named(aware, strangers).count(None) >= 999
 

@@ -56,10 +56,11 @@ def test_people_who_replace_each_other_are_told_apart(gallery, video, method):
 @pytest.mark.parametrize("method", ["crc-rls", "r-crc"])
 def test_the_classic_preset(tmp_path, video, method):
     gallery = Gallery.open(tmp_path / "gallery", create=True, preset="classic", models=tmp_path / "none")
-    list(gallery.enroll_many((name, photos[:9]) for name, photos in zip(NAMES, PEOPLE, strict=False)))
+    # It knows a face only in a pose that it was shown, so the video's photos are among those enrolled.
+    list(gallery.enroll_many((name, photos) for name, photos in zip(NAMES, PEOPLE, strict=False)))
     done = serve(gallery.path, "--source", video, "--method", method, "--models", tmp_path / "none")
     result = score([Event(**event) for event in json_lines(done.stdout)], VISITS, FPS)
-    assert (result.named >= 2, result.wrong) == (True, 0), result
+    assert result == Score(3, 3, 3, 3, 0)
     assert not (tmp_path / "none").exists()
 
 
@@ -110,6 +111,13 @@ def test_a_bad_file_among_good_ones_is_reported_and_alone_it_fails(gallery, vide
     assert any(event["type"] == "identified" for event in events)
     assert "no source could be read" in serve(gallery, "--source", bad, status=1).stderr
     assert serve(gallery, "--source", tmp_path / "absent.mp4", status=1).stderr.count("\n") == 1
+
+
+def test_faces_at_the_edge_of_the_frame(gallery, tmp_path):
+    visits = [visit(0, i, i + 1, (x, 180)) for i, x in enumerate((45, 35, 25, 595, 605))]
+    events = json_lines(serve(gallery, "--source", film(tmp_path / "edge.mp4", visits)).stdout)
+    assert [event["state"] for event in events if event["state"]] == ["online", "ended"]
+    assert {event["identity"] for event in events} == {None, NAMES[0]}
 
 
 def test_a_playlist_file_cannot_make_it_contact_a_server(gallery, tmp_path):
