@@ -50,6 +50,7 @@ class Subscription:
             settings = load_settings()
             endpoint = settings.feed
             key = key or (settings.key if leaves_machine(endpoint) else None)
+        types, cameras = ([given] if isinstance(given, str) else given for given in (types, cameras))
         check_event_types(types)
         if since is not None and since < 0:
             raise SettingsError("since must be 0 or more")

@@ -84,6 +84,8 @@ class _Visit:
     number: int = 0
     person: str | None = None
     score: float | None = None
+    questioned: bool = False
+    """The gallery has changed since the name was given."""
     told: set[Reason] = field(default_factory=set)
 
     @property
@@ -129,6 +131,10 @@ class Ballot:
                 return self.end() + self.add(sight, None, rules)
             visit.last, visit.sights = sight, visit.sights + 1
             return self._reject(visit) if sight.time - visit.first.time >= 2 * PATIENCE_S else []
+        if visit.person and visit.questioned and reading.joined:
+            mean, visit.questioned = reading.joined[0], False
+            if mean.person != visit.person or not rules.supports(mean):
+                return self._withdraw() + self.add(sight, reading, rules)
         if not self._breaks(visit, sight, reading, rules):
             self._challenger = None
             return self._judge(visit, self._count(visit, sight, reading, 0, rules), rules)
@@ -164,13 +170,16 @@ class Ballot:
         return verdicts
 
     def regard(self, enrolled: Callable[[str], bool]) -> list[Verdict]:
-        """The gallery changed: votes cast against the old one no longer count, and an erased name ends."""
+        """The gallery changed: old votes no longer count, and a name ends or has to be confirmed."""
         for visit in filter(None, (self._visit, self._challenger)):
-            visit.votes, visit.weights, visit.previous = Counter(), {}, Finding()
-        if self._visit and self._visit.person and not enrolled(self._visit.person):
-            visit, self._visit, self._challenger = self._visit, None, None
-            return [Verdict("left", visit.number, visit.last, None, None)]
-        return []
+            visit.votes, visit.weights, visit.previous, visit.questioned = Counter(), {}, Finding(), True
+        named = self._visit and self._visit.person
+        return self._withdraw() if named and not enrolled(named) else []
+
+    def _withdraw(self) -> list[Verdict]:
+        """End a named track without its name."""
+        visit, self._visit, self._challenger = self._visit, None, None
+        return [Verdict("left", visit.number, visit.last, None, None)] if visit else []
 
     @staticmethod
     def _breaks(visit: _Visit, sight: Sight, reading: Reading, rules: Rules) -> bool:
@@ -225,7 +234,7 @@ class Ballot:
 
     def _name(self, visit: _Visit, finding: Finding) -> list[Verdict]:
         visit.number = visit.number or self._next_number()
-        visit.person, visit.score = finding.person, finding.score
+        visit.person, visit.score, visit.questioned = finding.person, finding.score, False
         return [visit.verdict("identified", visit.last)]
 
     def _reject(self, visit: _Visit) -> list[Verdict]:

@@ -100,3 +100,11 @@ def test_an_erased_person_leaves_without_a_name():
     track = Track().see(A, SURE, times=2)
     assert track.note(track.ballot.regard(lambda person: True)) == [("identified", 1, "a")]
     assert track.note(track.ballot.regard(lambda person: False))[1:] == [("left", 1, None)]
+
+
+def test_a_name_that_the_changed_gallery_no_longer_gives_is_withdrawn():
+    track = Track().see(A, SURE, times=2)
+    track.ballot.regard(lambda person: True)
+    assert track.see(A, SURE).told == [("identified", 1, "a")]
+    track.ballot.regard(lambda person: True)
+    assert track.see(A, NOBODY, times=4).told[1:] == [("left", 1, None), ("rejected", 2, "unknown")]

@@ -1,6 +1,7 @@
 """`crcstream enroll`."""
 
 import logging
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -47,6 +48,8 @@ def enroll(
     """Add a person from photos, videos or a camera. Ask for their consent first."""
     if bool(tree) == (name is not None) or sum(map(bool, (tree, paths, source))) != 1:
         raise SettingsError("give NAME PATH..., or NAME --source URL, or --tree DIR")
+    if name and os.path.isfile(name):  # noqa: PTH113 Path.is_file raises for a very long name
+        raise SettingsError(f"the person's name comes first, and {name} is a file")
     people = gallery_for(config, gallery, models=models, preset=preset, features=features)
     if tree:
         report(people.enroll_many(_people_in(tree), force), json)

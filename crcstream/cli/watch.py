@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from crcstream.cli.options import Config, GalleryPath, Json, Key, gallery_for, print_table, settings_for
-from crcstream.errors import SettingsError
+from crcstream.errors import SettingsError, WireError
 
 if TYPE_CHECKING:
     from crcstream.records import Event
@@ -49,11 +49,10 @@ def watch(
     from crcstream.wire.control import Control
 
     settings = settings_for(config, publish=connect, key=key, gallery=gallery)
-    endpoint = (
-        Control(gallery).status().publish
-        if gallery and not connect and Control(gallery).endpoint()
-        else settings.feed
-    )
+    endpoint = settings.feed
+    if not settings.publish:
+        with suppress(WireError):  # the gallery's daemon knows where it publishes
+            endpoint = Control(settings.gallery).status().publish
     key = settings.key if leaves_machine(endpoint) else None
     if present:
         for event in client.present(endpoint, key=key):

@@ -1,12 +1,11 @@
 """Numbers events, and sends them to the journal, the subscribers and the events file."""
 
 import logging
-import os
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -16,7 +15,8 @@ from msgspec.structs import replace
 
 from crcstream import journal
 from crcstream.addresses import leaves_machine
-from crcstream.errors import CrcstreamError, WireError
+from crcstream.daemon.transcript import Transcript
+from crcstream.errors import WireError
 from crcstream.records import Event
 from crcstream.settings import Settings
 from crcstream.wire.guard import Guard
@@ -47,7 +47,7 @@ class Feed:
         """The latest event of each open track, and its person's id."""
         self.listeners: list[Callable[[Event], None]] = []
         self._pending: list[tuple[Event, float, str | None]] = []
-        self._failing: set[str] = set()
+        self._failing = False
         self._heartbeat_at = self._pruned_at = 0.0
         port = int(settings.replay.rpartition(":")[2]) if settings.replay else None
         self._heartbeat = Event(type="heartbeat", replay=f"ipc://{folder}/replay", replay_port=port)
@@ -61,7 +61,7 @@ class Feed:
         self._bind(self.socket, settings.feed, guard)
         for endpoint in filter(None, (self._heartbeat.replay, settings.replay)):
             self._bind(self.desk.socket, endpoint, guard)
-        self._file = _open_events(settings.events)
+        self.transcript: Transcript | None = None
         self._journal = _open_journal(settings.gallery) if settings.journal.days else None
         self.seq = self._journal.last_seq() if self._journal else 0
         for event, person in self._journal.open_tracks() if self._journal else []:
@@ -105,20 +105,20 @@ class Feed:
             return
         entries, self._pending = self._pending, []
         if self._journal:
-            with self._surviving("the journal"):
+            try:
                 self._journal.append(entries)
-        lines = []
+                self._failing = False
+            except sqlite3.Error as error:  # a full disk must not stop recognition, nor flood the log
+                if not self._failing:
+                    log.error("cannot write to the journal, though events are still published: %s", error)
+                self._failing = True
         for event, _, _ in entries:
-            lines.append(body := event.to_json())
             self.socket.send(event.topic(), zmq.SNDMORE)
-            self.socket.send(body)
+            self.socket.send(body := event.to_json())
+            if self.transcript:
+                self.transcript.add(body)
             for listener in self.listeners:
                 listener(event)
-        if self._file is not None:
-            with self._surviving("the events file"):
-                data = memoryview(b"\n".join(lines) + b"\n")
-                while data:
-                    data = data[os.write(self._file, data) :]
 
     def greet(self) -> None:
         """Call when the socket is readable."""
@@ -132,14 +132,15 @@ class Feed:
             self.publish(self._heartbeat)
         if self._journal and now - self._pruned_at >= PRUNE_S:
             self._pruned_at = now
-            with self._surviving("the journal"):
-                self._journal.prune(self.settings.journal.days or 7, self.settings.journal.max_events)
+            with suppress(sqlite3.Error):  # appending reports whatever is wrong
+                self._journal.prune(self.settings.journal.days, self.settings.journal.max_events)
 
-    def reopen(self, settings: Settings) -> None:
-        """Take new settings, and open the events file anew, as log rotation expects."""
-        old, self._file, self.settings = self._file, _open_events(settings.events), settings
-        if old is not None:
-            os.close(old)
+    def configure(self, settings: Settings, patient: Callable[[], bool]) -> None:
+        """Take up settings, opening the events file anew, as log rotation expects."""
+        new = Transcript(settings.events, patient) if settings.events else None
+        if self.transcript:
+            self.transcript.close()
+        self.settings, self.transcript = settings, new
 
     def close(self) -> None:
         with suppress(BrokenPipeError):
@@ -148,8 +149,8 @@ class Feed:
         self.desk.socket.close()
         if self._journal:
             self._journal.close()
-        if self._file is not None:
-            os.close(self._file)
+        if self.transcript:
+            self.transcript.close()
 
     def _answer(self, question: Replay | Present, respond: Respond) -> None:
         names = self._names()
@@ -163,29 +164,6 @@ class Feed:
             return respond(list(self._journal.events(names, after_seq=question.since, limit=PAGE)))
         except (sqlite3.Error, msgspec.DecodeError) as error:
             raise WireError(f"the journal cannot be read: {error}") from None
-
-    @contextmanager
-    def _surviving(self, what: str) -> Iterator[None]:
-        """A full disk must not stop recognition. It is logged once, not for every event."""
-        try:
-            yield
-        except BrokenPipeError:
-            raise
-        except (OSError, sqlite3.Error) as error:
-            if what not in self._failing:
-                log.error("cannot write to %s, and events are still published: %s", what, error)
-            self._failing.add(what)
-        else:
-            self._failing.discard(what)
-
-
-def _open_events(target: Path | str | None) -> int | None:
-    try:
-        if isinstance(target, Path):
-            return os.open(target, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
-        return os.dup(1) if target else None
-    except OSError as error:
-        raise CrcstreamError(f"cannot write the events to {target}: {error.strerror}") from None
 
 
 def _open_journal(gallery: Path) -> journal.Journal | None:

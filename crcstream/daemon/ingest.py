@@ -62,7 +62,7 @@ class _Session:
                         camera.sent + 1,
                         "ended" if gone else "offline",
                         reason,
-                        "its settings changed",
+                        "by a reload",
                         gone,
                     )
                 )

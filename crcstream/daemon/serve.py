@@ -56,7 +56,7 @@ class Daemon:
         with ExitStack() as stack:
             self._start(stack)
             try:
-                with suppress(BrokenPipeError):  # whoever read `--events -` has had enough
+                with suppress(BrokenPipeError):  # whoever read a listener's output has had enough
                     self._loop()
             finally:
                 self._service.notify("STOPPING=1")
@@ -84,6 +84,7 @@ class Daemon:
         gallery = CurrentGallery(settings.gallery)
         feed = Feed(context, settings, folder, lambda: gallery.snapshot.names, self._guard)
         stack.callback(feed.close)
+        feed.configure(settings, self._patient)
         feed.listeners += self._listeners
         self._broker = Broker(settings, gallery, peers, feed)
         self._control = ControlDesk(context, self._broker, self._supervisor)
@@ -99,6 +100,14 @@ class Daemon:
         supervisor = RaySupervisor(self._settings.ray)
         keys = [self._guard.issue("ingest"), self._guard.issue("worker")]
         return supervisor, Planner(peers.listen(f"tcp://{supervisor.host}:*"), keys)
+
+    def _patient(self) -> bool:
+        """Files lose nothing by waiting for a slow reader of the events file. Cameras would."""
+        settings = self._settings
+        live = (
+            settings.listen or not settings.cameras or any(map(settings.is_live, settings.cameras.values()))
+        )
+        return not live and not self._service.stopping
 
     def _plan(self, settings: Settings) -> list[Orders]:
         return (
@@ -127,7 +136,7 @@ class Daemon:
                 if retry := now >= retry_at:
                     retry_at = now + 1
                 self._tick(now, retry)
-                if self._finished():
+                if self._finished() or (broker.feed.transcript and broker.feed.transcript.unread):
                     return
             broker.flush()
             self._control.tick()
@@ -184,7 +193,7 @@ class Daemon:
             raise SettingsError(f"changing {', '.join(changed)} takes a restart")
         _check(new)
         plan = self._plan(new)
-        self._broker.feed.reopen(new)
+        self._broker.feed.configure(new, self._patient)
         self._settings = new
         start_logging(new.log_level, new.log_format, "broker")
         self._broker.configure(new)

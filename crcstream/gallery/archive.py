@@ -16,6 +16,8 @@ MAX_MEMBER_BYTES = 512 << 20
 
 
 def write_archive(snapshot: Snapshot, path: Path) -> None:
+    if path.is_file() and path.stat().st_size and not zipfile.is_zipfile(path):
+        raise GalleryError(f"{path} exists and is not an earlier export, so it was left alone")
     digests = sorted(snapshot.digests())
     try:
         with (

@@ -31,6 +31,7 @@ def enroll_from_camera(
     name, lens = clean_name(name), gallery.lens(gallery.intended_recipe())
     camera = gallery.settings.cameras.get(source) or Camera(source=source)
     located, control = camera.locate(), Control(gallery.path)
+    origin = source if located.kind == "file" else located.shown
     frames = None
     # A webcam opens only once. The address itself, which may hold a password, is never sent.
     for label in (
@@ -42,9 +43,9 @@ def enroll_from_camera(
             frames = _stills(control, label)
     try:
         with closing(frames or live_frames(located, Tally(), camera.size, camera.format)) as video:
-            take = take_video(lens, located.shown, _first(video, seconds))
+            take = take_video(lens, origin, _first(video, seconds))
     except SourceError as error:
-        raise InputError(f"{located.shown}: {error}") from None
+        raise InputError(f"{origin}: {error}") from None
     return gallery.enroll_takes([(name, [take])], lens, force)
 
 

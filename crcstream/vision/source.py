@@ -4,6 +4,7 @@ import errno
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -16,6 +17,9 @@ from crcstream.vision.frame import Frame
 
 TIMEOUT_S = 5.0
 MAX_FRAME_PIXELS = 8192 * 4320
+
+# Before 19, PyAV refuses a whole file for one tag that is not UTF-8, unless told otherwise.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 _CAUSES = {
     errno.ENOENT: "not_found",
@@ -96,8 +100,8 @@ def open_video(
             address,
             format=kind,
             container_options=options,
-            metadata_errors="ignore",
             timeout=None if source.kind == "file" else timeout,
+            **_ANY_TAGS,
         )
     stream = container.streams.best("video")
     if not isinstance(stream, VideoStream) or stream.codec_context is None or container.format.name == "tty":

@@ -65,6 +65,8 @@ def test_identify_explains_a_photo(enrolled, tmp_path):
         (["enroll", "x", "absent.jpg"], 1, "absent.jpg: skipped: No such file"),
         (["enroll", "x", "nobody.png"], 1, "nobody.png: skipped: no face found"),
         (["enroll", "x", "--source", "/dev/video99"], 1, "/dev/video99: No such file"),
+        (["enroll", "nobody.png", "nobody.png"], 2, "name comes first"),
+        (["gallery", "export", "nobody.png"], 1, "left alone"),
         (["enroll", "x"], 2, "give NAME PATH"),
         (["enroll", "x", "nobody.png", "--preset", "classic"], 2, "gallery rebuild"),
         (["identify", "nobody.png", "--method", "magic"], 2, "method: should be"),

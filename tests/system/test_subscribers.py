@@ -125,3 +125,13 @@ def test_a_stalled_subscriber_and_malformed_bytes_stop_nothing(own, gallery):
     camera.picture = scene(0)
     daemon.expect("identified", identity=NAMES[0])
     assert daemon.status().restarts == 0
+
+
+def test_an_events_pipe_that_nobody_reads_stops_nothing(own, gallery, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with os.fdopen(os.open(pipe, os.O_RDWR | os.O_NONBLOCK), "wb", buffering=0) as held:
+        while held.write(bytes(4096)):
+            pass
+        daemon = own(Served(gallery, "--source", own(HttpCamera(scene(0))).url, "--events", pipe))
+        daemon.expect("identified", identity=NAMES[0])
+        assert daemon.stop() == 0

@@ -154,3 +154,12 @@ def test_a_rotated_video_is_turned_the_right_way(tmp_path):
         )
     [frame] = file_frames(Source.parse(str(tmp_path / "phone.mp4")), Tally())
     assert np.abs(frame.view((0, 0, 640, 360), 640, 360) - scene(0, 5).astype(int)).mean() < 4
+
+
+def test_a_video_whose_tags_are_not_utf_8(tmp_path):
+    with av.open(str(path := tmp_path / "old.avi"), "w") as container:
+        container.metadata["title"] = "cafe du coin"
+        stream = container.add_stream("mpeg4", 15)
+        container.mux(stream.encode(av.VideoFrame.from_ndarray(scene(), "bgr24")) + stream.encode())
+    path.write_bytes(path.read_bytes().replace(b"cafe du", b"caf\xe9 du"))
+    assert len(list(file_frames(Source.parse(str(path)), Tally()))) == 1
