@@ -19,7 +19,8 @@ DEFAULTS = ("--console", "127.0.0.1:18470")
 def encode(path: Path, frames: Iterable[np.ndarray]) -> Path:
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", FPS, {"preset": "veryfast"})
-        stream.width, stream.height, stream.pix_fmt = 1920, 1080, "yuv420p"
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = 1920, 1080, "yuv420p"
         for pixels in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "bgr24")))
         container.mux(stream.encode())
@@ -111,7 +112,7 @@ def empty(data: Path, scratch: Path) -> None:
         scratch / "empty.mp4", ((still + noise[i : i + 1080]).clip(0, 255).astype(np.uint8) for i in offsets)
     )
     with av.open(str(video)) as container:
-        container.streams.video[0].thread_count, start = 1, time.process_time()
+        container.streams.video[0].codec_context.thread_count, start = 1, time.process_time()
         frames = sum(1 for _ in container.decode(video=0))
         decode_s = time.process_time() - start
     ours = serve_files(lfw_gallery(data, scratch), "--source", video, *DEFAULTS).steady_s

@@ -1,5 +1,7 @@
 """The `crcstream` command."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -59,6 +61,9 @@ app.add_typer(keys.app, name="keys")
 
 
 def main() -> None:
+    # Collecting cycles among the libraries' objects, as they load and at exit, is much of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # The work is spread over cores a photo or a process at a time; libraries' own pools would only contend.
     for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")

@@ -52,16 +52,15 @@ def draw(
         yield frame
 
 
-def write_video(path: Path, frames: Iterable[np.ndarray], fps: int, codec: str = "libx264") -> None:
+def write_video(path: Path, frames: Iterable[np.ndarray], fps: int) -> None:
     """As a camera would encode it: a key frame every second, and no frame that depends on a later one."""
-    options = {"preset": "superfast", "tune": "zerolatency", "x265-params": "log-level=none"}
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, fps, options if codec.startswith("libx") else {})
-        assert isinstance(stream, av.VideoStream)
-        stream.pix_fmt, stream.gop_size = "yuvj420p" if codec == "mjpeg" else "yuv420p", fps
+        stream = container.add_stream("libx264", fps, {"preset": "superfast", "tune": "zerolatency"})
+        encoder = stream.codec_context
+        encoder.pix_fmt, encoder.gop_size = "yuv420p", fps
         for index, pixels in enumerate(frames):
             if not index:
-                stream.height, stream.width = pixels.shape[:2]
+                encoder.height, encoder.width = pixels.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "bgr24")))
         container.mux(stream.encode())
 

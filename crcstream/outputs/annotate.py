@@ -76,11 +76,12 @@ class Annotation:
                 progress("Annotating", length) as advance,
             ):
                 stream = container.add_stream("libx264", rate, {"preset": "veryfast", "crf": "21"})
-                stream.codec_context.time_base = _CLOCK
+                encoder = stream.codec_context
+                encoder.time_base = _CLOCK
                 for frame, pixels in self._drawn():
                     if not frame.index:
                         # H.264 halves the colour planes, so both sides must be even.
-                        stream.height, stream.width = (side + side % 2 for side in pixels.shape[:2])
+                        encoder.height, encoder.width = (side + side % 2 for side in pixels.shape[:2])
                     picture = av.VideoFrame.from_ndarray(pixels, "bgr24")
                     picture.pts, picture.time_base = round(frame.time / _CLOCK), _CLOCK
                     container.mux(stream.encode(picture))

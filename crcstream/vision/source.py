@@ -88,13 +88,13 @@ def open_video(
         )
     else:
         options = {
-            "rtsp_transport": "tcp",
-            "allowed_media_types": "video",
             "protocol_whitelist": "http,https,tcp,tls,crypto",
             "timeout": str(int(timeout * 1e6)),
             "fpsprobesize": "0",
             "analyzeduration": "500000",
         }
+        if address.startswith("rtsp"):
+            options |= {"rtsp_transport": "tcp", "allowed_media_types": "video"}
     with explained():
         container = av.open(
             address,

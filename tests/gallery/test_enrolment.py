@@ -1,13 +1,12 @@
 import shutil
 
-import cv2
 import numpy as np
 import pytest
 
 from crcstream import Gallery, Identifier
 from crcstream.errors import GalleryError, SettingsError
 from crcstream.gallery.intake import SHOTS_PER_VIDEO
-from tests.support.faces import LEFT, NAMES, PEOPLE, RIGHT, face, film, scene, visit
+from tests.support.faces import LEFT, NAMES, PEOPLE, RIGHT, film, scene, visit
 
 
 @pytest.fixture
@@ -117,9 +116,9 @@ def test_a_video_gives_a_bounded_varied_set_of_one_person(people, tmp_path):
 
 
 def test_poor_views_are_neither_enrolled_nor_named(people):
-    tiny = cv2.copyMakeBorder(face(0, zoom=0.23), *[60] * 4, cv2.BORDER_CONSTANT)
-    assert who(people, tiny) == ["low_quality"]
-    assert "too small" in people.enroll(NAMES[0], tiny)[0].reason
+    dark = scene(0) // 14
+    assert who(people, dark) == ["low_quality"]
+    assert "too dark" in people.enroll(NAMES[0], dark)[0].reason
 
 
 @pytest.mark.parametrize("name", ["李 雷", "../../x", 'a "b" \\ c', ".", "<b>x</b>"])

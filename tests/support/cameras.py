@@ -122,20 +122,22 @@ class RtspCamera:
         self._thread.start()
 
     def _publish(self, url, codec):
-        options = {"preset": "ultrafast", "tune": "zerolatency", "x265-params": "log-level=none:pools=none"}
-        options = {"huffman": "default", "force_duplicated_matrix": "1"} if codec == "mjpeg" else options
+        quick = {"preset": "ultrafast", "tune": "zerolatency"}
+        options = {
+            "libx264": quick,
+            "libx265": quick | {"x265-params": "log-level=none:pools=none"},
+            "mjpeg": {"huffman": "default", "force_duplicated_matrix": "1"},
+        }[codec]
         with (
             suppress(av.FFmpegError),
             av.open(url, "w", "rtsp", container_options={"rtsp_transport": "tcp"}, timeout=10) as out,
         ):
             stream = out.add_stream(codec, FPS, options)
-            stream.height, stream.width = self.picture.shape[:2]
-            stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
-            stream.gop_size, stream.thread_count, stream.bit_rate = (
-                FPS,
-                1,
-                4_000_000 if codec == "mjpeg" else 800_000,
-            )
+            encoder = stream.codec_context
+            encoder.height, encoder.width = self.picture.shape[:2]
+            encoder.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+            encoder.gop_size, encoder.thread_count = FPS, 1
+            encoder.bit_rate = 4_000_000 if codec == "mjpeg" else 800_000
             for index in itertools.takewhile(lambda _: not self.closed, itertools.count()):
                 if not self.silent:
                     frame = av.VideoFrame.from_ndarray(self.picture, "bgr24")

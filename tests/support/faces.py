@@ -28,6 +28,6 @@ def scene(*people, photo=9, size=SIZE):
     return np.array(next(draw(visits, size, 1, seconds=1)))
 
 
-def film(path, visits, seconds=None, size=SIZE, codec="libx264"):
-    write_video(path, draw(visits, size, FPS, seconds), FPS, codec)
+def film(path, visits, seconds=None, size=SIZE):
+    write_video(path, draw(visits, size, FPS, seconds), FPS)
     return path

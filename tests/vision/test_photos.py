@@ -147,7 +147,7 @@ def test_phone_video_is_upright_and_video_without_a_duration_plays(data):
 def test_a_rotated_video_is_turned_the_right_way(tmp_path):
     with av.open(str(tmp_path / "phone.mp4"), "w") as container:
         stream = container.add_stream("libx264", 15)
-        stream.width, stream.height = 360, 640
+        stream.codec_context.width, stream.codec_context.height = 360, 640
         stream.set_display_rotation(-90)
         container.mux(
             stream.encode(av.VideoFrame.from_ndarray(np.rot90(scene(0, 5)).copy(), "bgr24")) + stream.encode()
