@@ -160,7 +160,7 @@ if __name__ == "__main__":
         {
             "one": lambda data, scratch: observe(data, scratch, 1, 48),
             "twelve": lambda data, scratch: observe(data, scratch, 12, 32),
-            "full": lambda data, scratch: observe(data, scratch, 32, 32, workers=2),
-            "double": lambda data, scratch: observe(data, scratch, 64, 32, workers=2),
+            "full": lambda data, scratch: observe(data, scratch, 28, 32, workers=2),
+            "double": lambda data, scratch: observe(data, scratch, 56, 32, workers=2),
         },
     )

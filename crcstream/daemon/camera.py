@@ -32,11 +32,19 @@ class _Retired(Exception):
 
 
 class CameraThread(threading.Thread):
-    def __init__(self, name: str, run: str, settings: Settings, detector: Detector, post: Post) -> None:
+    def __init__(
+        self,
+        name: str,
+        run: str,
+        settings: Settings,
+        detector: Detector,
+        post: Post,
+        turn: threading.Semaphore,
+    ) -> None:
         super().__init__(daemon=True, name=name)
         self._camera: Camera = settings.cameras[name]
         self._source, self._settings = self._camera.locate(), settings
-        self._detector, self._post = detector, post
+        self._detector, self._post, self._turn = detector, post, turn
         live = settings.is_live(self._camera)
         self.opened = Opened(name, run, live, self._source.shown, self._source.fingerprint)
         self.credit = threading.Semaphore(WINDOW)
@@ -118,7 +126,7 @@ class CameraThread(threading.Thread):
 
     def _frames(self) -> Generator[Frame, None, None]:
         if self.opened.live:
-            return live_frames(self._source, self._tally, self._camera.size, self._camera.format)
+            return live_frames(self._source, self._tally, self._camera.size, self._camera.format, self._turn)
         return file_frames(self._source, self._tally)
 
     def _read(self) -> None:

@@ -1,5 +1,6 @@
 """The ingest role: a thread for each camera, and one link to the broker for them all."""
 
+import math
 import os
 import threading
 import time
@@ -34,6 +35,7 @@ class _Session:
     def __init__(self, link: Link, tether: Tether, detector: Detector) -> None:
         self._link, self._tether, self._detector = link, tether, detector
         self._orders: Orders | None = None
+        self._turn = threading.Semaphore(math.ceil(len(os.sched_getaffinity(0)) / tether.orders.sharers))
         self._finished: set[CameraThread] = set()
         self._cameras: dict[str, CameraThread] = {}
         self._outbox: deque[tuple[CameraThread, Numbered, float]] = deque()
@@ -68,7 +70,7 @@ class _Session:
                 )
         for name in [name for name in orders.runs if name not in self._cameras]:
             camera = self._cameras[name] = CameraThread(
-                name, orders.runs[name], orders.settings, self._detector, self._post
+                name, orders.runs[name], orders.settings, self._detector, self._post, self._turn
             )
             self._link.send(camera.opened)
             camera.start()

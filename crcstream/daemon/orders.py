@@ -21,6 +21,8 @@ class Orders(
     """A ClientKey's fields, for a broker on another host."""
     runs: dict[str, str] = {}
     """By camera: a token that stays the same across restarts, and changes with the camera's settings."""
+    sharers: int = 1
+    """The ingest processes that share the machine's cores."""
     essential: bool = True
     """False for a subscriber, without which recognition goes on."""
 

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
+from typing import Any
 
 from msgspec.structs import asdict
 
@@ -10,7 +11,6 @@ from crcstream.settings import Camera, Settings
 from crcstream.wire.keys import ClientKey
 
 INGEST, WORKER = "crcstream.daemon.ingest", "crcstream.daemon.worker"
-_NO_SECRETS: dict[str, object] = {"token": None, "mqtt": None, "webhooks": []}
 CLIENTS = {
     "console": "crcstream.console.server",
     "mqtt": "crcstream.outputs.mqtt",
@@ -30,8 +30,7 @@ class Planner:
         self._runs: dict[str, tuple[object, str]] = {}
 
     def workers(self, settings: Settings) -> list[Orders]:
-        plain = settings.model_copy(update={"cameras": {}, **_NO_SECRETS})
-        return [self._orders(WORKER, f"worker-{i + 1}", plain) for i in range(settings.workers)]
+        return [self._orders(WORKER, f"worker-{i + 1}", settings, {}) for i in range(settings.workers)]
 
     def ingests(self, settings: Settings) -> list[Orders]:
         places = {name: camera.place if settings.ray else None for name, camera in settings.cameras.items()}
@@ -58,13 +57,10 @@ class Planner:
             self._orders(
                 INGEST,
                 f"ingest-{home + 1}",
-                settings.model_copy(
-                    update={
-                        "cameras": {name: camera.revealed() for name, camera in cameras.items()},
-                        **_NO_SECRETS,
-                    }
-                ),
-                {name: self._runs[name][1] for name in cameras},
+                settings,
+                {name: camera.revealed() for name, camera in cameras.items()},
+                runs={name: self._runs[name][1] for name in cameras},
+                sharers=1 if settings.ray else len(groups),
             )
             for home, cameras in groups.items()
         ]
@@ -87,12 +83,10 @@ class Planner:
                 break
         return home
 
-    def _orders(self, role: str, name: str, settings: Settings, runs: dict[str, str] | None = None) -> Orders:
-        return Orders(
-            role=role,
-            name=self._prefix + name,
-            settings=settings,
-            broker=self._broker,
-            key=self._keys.get(role),
-            runs=runs or {},
-        )
+    def _orders(
+        self, role: str, name: str, settings: Settings, cameras: dict[str, Camera], **more: Any
+    ) -> Orders:
+        """A role is told no secret but its own cameras' passwords."""
+        own = settings.model_copy(update={"cameras": cameras, "token": None, "mqtt": None, "webhooks": []})
+        key = self._keys.get(role)
+        return Orders(role=role, name=self._prefix + name, settings=own, broker=self._broker, key=key, **more)

@@ -8,7 +8,7 @@ import queue
 import threading
 import time
 from collections.abc import Generator
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 
 import av
 from av.container import InputContainer
@@ -69,9 +69,17 @@ def _own_copy(packet: av.Packet) -> av.Packet:
 
 
 def live_frames(
-    source: Source, tally: Tally, size: str = "1280x720", pixel_format: str | None = None
+    source: Source,
+    tally: Tally,
+    size: str = "1280x720",
+    pixel_format: str | None = None,
+    turn: AbstractContextManager | None = None,
 ) -> Generator[Frame, None, None]:
-    """Fresh frames until the source ends or fails. A file is played at its own pace."""
+    """Fresh frames until the source ends or fails. A file is played at its own pace.
+
+    `turn` is held while a frame is decoded and dealt with. Cameras that queue for it leave the processor
+    to finish what it has started, where dozens of runnable threads would all be late together.
+    """
     container, stream = open_video(source, size, pixel_format)
     # Recordings and HLS segments arrive faster than they play.
     paced = source.kind == "file" or bool(container.duration) or container.format.name == "hls"
@@ -89,24 +97,25 @@ def live_frames(
                 raise packet
             if packet is None:
                 return
-            now = time.monotonic()
-            if now - arrival > MAX_WAIT_S:
-                dropping_since = now
-            elif dropping_since and (packet.is_keyframe or now - dropping_since > TIMEOUT_S):
-                dropping_since = None  # a stream that refreshes without key frames mends itself
-            if dropping_since:
-                tally.frames += 1
-                tally.dropped += 1
-                decoded_at = now
-                continue
-            for decoded in decode(decoder, packet, tally):
-                tally.frames += 1
-                decoded_at = now
-                if receiver.packets.qsize() > 0 and now - handed_at < MAX_BLIND_S:
+            with turn or nullcontext():
+                now = time.monotonic()
+                if now - arrival > MAX_WAIT_S:
+                    dropping_since = now
+                elif dropping_since and (packet.is_keyframe or now - dropping_since > TIMEOUT_S):
+                    dropping_since = None  # a stream that refreshes without key frames mends itself
+                if dropping_since:
+                    tally.frames += 1
                     tally.dropped += 1
+                    decoded_at = now
                     continue
-                handed_at = now
-                yield Frame(decoded, tally.frames - 1, arrival)
+                for decoded in decode(decoder, packet, tally):
+                    tally.frames += 1
+                    decoded_at = now
+                    if receiver.packets.qsize() > 0 and now - handed_at < MAX_BLIND_S:
+                        tally.dropped += 1
+                        continue
+                    handed_at = now
+                    yield Frame(decoded, tally.frames - 1, arrival)
             if now - decoded_at > KEY_FRAME_WAIT_S:
                 raise SourceError("bad_video")
     finally:
