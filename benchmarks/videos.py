@@ -43,15 +43,14 @@ def generated(data: Path, scratch: Path) -> None:
             for workers in (1, 2)
         )
         events = [Event(**event) for event in one]
-        where = {(event.track, event.type): visit_of(event, visits, FPS) for event in events}
-        overstays = [
-            event.frame / FPS - visits[where[event.track, "identified"]].end
+        waits = [
+            event.frame / FPS - visits[index].start
             for event in events
-            if event.type == "left" and event.identity
+            if event.type == "identified" and (index := visit_of(event, visits, FPS)) is not None
         ]
         print(f"{method}: {score(events, visits, FPS)}")
         print(f"  1 and 2 workers agree: {track_events(one) == track_events(two)}")
-        print(f"  a name outlasts its owner by at most {max(0, *overstays):.2f} s")
+        print(f"  the slowest name came {max(waits):.2f} s after its owner")
 
 
 def webcam(data: Path, scratch: Path) -> None:
