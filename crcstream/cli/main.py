@@ -79,9 +79,9 @@ def main() -> None:
             sys.stdout.flush()
             os._exit(_INTERRUPTED)  # without waiting for a thread that is halfway through a long video
         raise
-    except CrcstreamError as error:
+    except (CrcstreamError, OSError) as error:
         if logging.getLogger().handlers:
             logging.getLogger("crcstream").error("%s", error)
         else:
             print(f"error: {error}", file=sys.stderr)
-        sys.exit(error.exit_status)
+        sys.exit(error.exit_status if isinstance(error, CrcstreamError) else 1)
