@@ -88,7 +88,7 @@ def test_zones_and_the_smallest_face(gallery, video, tmp_path):
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
 def test_events_are_the_same_whatever_the_workers_the_load_and_the_faults(own, gallery, tmp_path, number):
     visits = [
-        each._replace(start=each.start + 8 * i, end=each.end + 8 * i) for i in range(4) for each in VISITS
+        each._replace(start=each.start + 8 * i, end=each.end + 8 * i) for i in range(7) for each in VISITS
     ]
     video = film(tmp_path / "long.mp4", visits)
     calm = track_events(json_lines(serve(gallery, "--source", f"a={video}").stdout))

@@ -56,7 +56,7 @@ def start_worker(own, keys, endpoint, **options):
 
 
 def test_three_hosts_give_the_events_of_one_and_the_wire_shows_nothing(own, gallery, keys, tmp_path):
-    visits = [visit(i % 6, i, i + 2, (LEFT, RIGHT)[i % 2]) for i in range(30)]
+    visits = [visit(i % 6, i, i + 2, (LEFT, RIGHT)[i % 2]) for i in range(70)]
     video = film(tmp_path / "door.mp4", visits)
     alone = own(Served(gallery, "--source", video))
     assert alone.process.wait(120) == 0
