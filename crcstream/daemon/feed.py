@@ -14,7 +14,7 @@ import zmq
 from msgspec.structs import replace
 
 from crcstream import journal
-from crcstream.addresses import leaves_machine
+from crcstream.addresses import leaves_machine, split_host_port
 from crcstream.daemon.transcript import Transcript
 from crcstream.errors import WireError
 from crcstream.records import Event
@@ -49,7 +49,7 @@ class Feed:
         self._pending: list[tuple[Event, float, str | None]] = []
         self._failing = False
         self._heartbeat_at = self._pruned_at = 0.0
-        port = int(settings.replay.rpartition(":")[2]) if settings.replay else None
+        port = split_host_port(settings.replay)[1] if settings.replay else None
         self._heartbeat = Event(type="heartbeat", replay=f"ipc://{folder}/replay", replay_port=port)
         # XPUB is a PUB that also hears who subscribes, so a newcomer can be greeted with a heartbeat.
         self.socket = new_socket(context, zmq.XPUB, 4096, SUBSCRIBER_QUEUE)
